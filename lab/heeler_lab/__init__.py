@@ -1,0 +1,1 @@
+"""Everything offline: replay, simulation, training, evaluation and the papers' experiments."""

@@ -1,0 +1,1 @@
+"""The wire contract between a robot and the lab server."""

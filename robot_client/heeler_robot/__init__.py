@@ -1,0 +1,1 @@
+"""The robot client: camera, link, follow behaviour, safety and the Pioneer driver."""

@@ -1,0 +1,66 @@
+"""What the rest of the robot knows about its wheels."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol
+
+
+@dataclass(frozen=True)
+class Velocity:
+    speed_m_s: float
+    """Positive is forward."""
+    turn_rad_s: float
+    """Positive is anticlockwise."""
+
+    ZERO: ClassVar["Velocity"]
+
+
+Velocity.ZERO = Velocity(0.0, 0.0)
+
+
+class Pose(NamedTuple):
+    """By odometry: x is ahead and y to the left of where the base started."""
+
+    x_m: float
+    y_m: float
+    heading_rad: float
+
+
+@dataclass(frozen=True)
+class Order:
+    """A wish to move, which lapses unless a newer one follows."""
+
+    velocity: Velocity
+    seen_at_s: float
+    """When the frame behind this order was captured."""
+    person_range_m: float | None = None
+    """How far away the person is, for the safety rules: sonar can miss legs."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One status packet from the base."""
+
+    at_s: float
+    pose: Pose
+    velocity: Velocity
+    battery_v: float
+    holding: str | None
+    """Why the safety rules keep the base from advancing."""
+
+
+class Base(Protocol):
+    """Every order passes through the safety rules behind this interface. No method blocks."""
+
+    def readings(self, now_s: float) -> list[Reading]:
+        """Those that came since the last call, oldest first."""
+
+    def drive(self, order: Order) -> None: ...
+
+    def latch(self, reason: str) -> None:
+        """Stop until an operator calls `release`, also across restarts."""
+
+    def release(self) -> None: ...
+
+    @property
+    def latched(self) -> str | None:
+        """The reason of the latched stop, if there is one."""

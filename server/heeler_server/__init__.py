@@ -1,0 +1,1 @@
+"""The lab server: detectors, identity, the bank store, gRPC and the dashboard."""

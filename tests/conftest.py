@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import cv2
+import pytest
+from hypothesis import settings
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile("heeler", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("heeler")
+cv2.setNumThreads(1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sealed_environment(tmp_path_factory):
+    """No test reaches the model hub, or the developer's own Heeler data."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("HF_HOME", str(home / "hub"))
+        patch.setenv("HEELER_ROBOT_DATA", str(home / "robot"))
+        patch.setenv("HEELER_SERVER_DATA", str(home / "server"))
+        patch.delenv("HEELER_SERVER", raising=False)
+        if SHARED.is_dir():
+            patch.setenv("HEELER_MODELS", str(SHARED / "models"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of footage, weights and captures. Tests that need it may be skipped, but not in CI."""
+    if not SHARED.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the footage and weights in ../shared")
+    return SHARED

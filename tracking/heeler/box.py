@@ -1,0 +1,53 @@
+"""Rectangles in 0-based pixels of the upright frame."""
+
+import math
+from typing import NamedTuple
+
+
+class Box(NamedTuple):
+    """Top-left corner and size."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+
+    @classmethod
+    def around(cls, cx: float, cy: float, w: float, h: float) -> "Box":
+        return cls(cx - w / 2, cy - h / 2, w, h)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.w / 2, self.y + self.h / 2
+
+    @property
+    def area(self) -> float:
+        return self.w * self.h
+
+    @property
+    def side(self) -> float:
+        """The side of a square of the same area."""
+        return math.sqrt(self.area)
+
+    def grown(self, factor: float) -> "Box":
+        """The box enlarged about its own centre."""
+        return Box.around(*self.centre, self.w * factor, self.h * factor)
+
+    def scaled(self, factor: float) -> "Box":
+        """The same region in an image resized by `factor`."""
+        return Box(self.x * factor, self.y * factor, self.w * factor, self.h * factor)
+
+    def intersection(self, other: "Box") -> "Box | None":
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        w = min(self.x + self.w, other.x + other.w) - x
+        h = min(self.y + self.h, other.y + other.h) - y
+        return Box(x, y, w, h) if w > 0 and h > 0 else None
+
+    def overlap(self, other: "Box") -> float:
+        """Shared area over the geometric mean of the two areas (van Hoof 2011, eq. 2.10)."""
+        shared = self.intersection(other)
+        return shared.area / math.sqrt(self.area * other.area) if shared else 0.0
+
+    def iou(self, other: "Box") -> float:
+        shared = self.intersection(other)
+        return shared.area / (self.area + other.area - shared.area) if shared else 0.0

@@ -55,6 +55,8 @@ class Feedback:
     detections: tuple[Detection, ...] = ()
     target: Box | None = None
     """Where the target is, framed as the operator framed it. Under `NO_TARGET`, a face to lock on."""
+    face: Box | None = None
+    """The detection behind `target`, as the detector framed it."""
     verified: bool = False
     """The face model recognised `target`; under a name, as the person stored under it."""
     contradicted: bool = False

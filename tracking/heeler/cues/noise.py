@@ -1,0 +1,26 @@
+"""A cue that knows nothing, to test whether a rule can ignore it (van Hoof 2011, section 3.2.8)."""
+
+import numpy as np
+
+from heeler.arrays import Boxes, Floats, Image, Model
+from heeler.box import Box
+from heeler.settings import CueSettings
+
+
+class NoiseCue:
+    """Its likelihoods are Gaussian draws, clipped to the range of a histogram cue with the same sigma."""
+
+    def __init__(self, settings: CueSettings, rng: np.random.Generator) -> None:
+        self._settings = settings
+        self._rng = rng
+
+    def describe(self, image: Image, box: Box) -> Model:
+        return np.empty(0, np.float32)
+
+    def adopt(self, model: Model) -> None:
+        """There is nothing to compare with."""
+
+    def distances(self, image: Image, boxes: Boxes) -> Floats:
+        likelihoods = self._rng.normal(self._settings.noise_mean, self._settings.noise_spread, len(boxes))
+        with np.errstate(divide="ignore"):
+            return np.minimum(-2 * self._settings.sigma**2 * np.log(likelihoods.clip(0, 1)), 1.0)

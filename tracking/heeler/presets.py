@@ -13,6 +13,12 @@ FIVE_CUES = (
     CueSettings(kind="hue", bins=(8, 8, 8)),
 )
 """Each cue in the size that scored best in the thesis's table 3.1."""
+PILOT_CUES = (
+    *(CueSettings(kind=cue.kind, bins=(side, side, side)) for cue in FIVE_CUES for side in (4, 8)),
+    CueSettings(kind="hsv", bins=(8, 8, 4)),
+    *(CueSettings(kind=kind, bins=(4, 4, 8)) for kind in ("gradient", "intensity", "hue")),
+)
+"""Every cue and size of that table."""
 
 
 def _diffusion(position_px: float, size_px: float) -> MotionSettings:

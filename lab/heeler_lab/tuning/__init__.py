@@ -1,0 +1,1 @@
+"""Learning a tracker's sigmas and weights from labelled footage."""

@@ -1,5 +1,6 @@
 """What the rest of the robot knows about its wheels."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol
 
@@ -18,11 +19,25 @@ Velocity.ZERO = Velocity(0.0, 0.0)
 
 
 class Pose(NamedTuple):
-    """By odometry: x is ahead and y to the left of where the base started."""
+    """By odometry: x is ahead and y to the left of where the base started. Headings do not wrap."""
 
     x_m: float
     y_m: float
     heading_rad: float
+
+    def plus(self, step: "Pose") -> "Pose":
+        """Where `step`, which is given in this pose's own frame, ends."""
+        cos, sin = math.cos(self.heading_rad), math.sin(self.heading_rad)
+        return Pose(
+            self.x_m + cos * step.x_m - sin * step.y_m,
+            self.y_m + sin * step.x_m + cos * step.y_m,
+            self.heading_rad + step.heading_rad,
+        )
+
+    def seen_from(self, origin: "Pose") -> "Pose":
+        """This pose in the frame of `origin`."""
+        offset = Pose(self.x_m - origin.x_m, self.y_m - origin.y_m, self.heading_rad)
+        return Pose(0.0, 0.0, -origin.heading_rad).plus(offset)
 
 
 @dataclass(frozen=True)
@@ -33,7 +48,7 @@ class Order:
     seen_at_s: float
     """When the frame behind this order was captured."""
     person_range_m: float | None = None
-    """How far away the person is, for the safety rules: sonar can miss legs."""
+    """How far the person is from the base's centre, for the safety rules: sonar can miss legs."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +61,8 @@ class Reading:
     battery_v: float
     holding: str | None
     """Why the safety rules keep the base from advancing."""
+    echoes: tuple[tuple[float, float], ...] = ()
+    """What the front sonars hear: metres ahead of the base's centre, and to its left."""
 
 
 class Base(Protocol):
@@ -64,3 +81,11 @@ class Base(Protocol):
     @property
     def latched(self) -> str | None:
         """The reason of the latched stop, if there is one."""
+
+    @property
+    def connected(self) -> bool:
+        """Whether status packets are arriving."""
+
+    @property
+    def holding(self) -> str | None:
+        """Why the base is kept from advancing just now, with or without a connection."""

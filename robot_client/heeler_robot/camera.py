@@ -43,8 +43,11 @@ def public_name(source: str) -> str:
     """`source` without its passwords, for logs, recordings and pages."""
     if not _is_address(source):
         return f"camera {source}" if source.isdecimal() else source
-    source = re.sub(r"://.*@", "://***@", source, flags=re.DOTALL)
-    return re.sub(r"([?=;]).*", r"\1***", source, flags=re.DOTALL)
+    scheme, _, rest = source.partition("://")
+    login, _, place = rest.rpartition("@")
+    if re.search(r"[?=;]", login):  # The @ may be part of a query's password.
+        return f"{scheme}://***"
+    return f"{scheme}://{'***@' if login else ''}" + re.sub(r"([?=;]).*", r"\1***", place, flags=re.DOTALL)
 
 
 @contextmanager

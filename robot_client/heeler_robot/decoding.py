@@ -7,6 +7,7 @@ import av
 import av.container
 import cv2
 import numpy as np
+from av.sidedata.sidedata import SideDataContainer, Type
 
 from heeler.arrays import Image
 from heeler.errors import HeelerError
@@ -28,9 +29,9 @@ def video_stream(container: av.container.InputContainer, name: object) -> av.Vid
 def upright(picture: av.VideoFrame) -> Image:
     """As a player shows it: 8-bit colour, turned and mirrored as its display matrix says."""
     image = picture.reformat(format="bgr24", threads=1).to_ndarray()
-    # Reading the side data costs a reference cycle that holds the picture, so ask only of turned ones.
-    if picture.rotation:
-        matrix: Any = picture.side_data.get("DISPLAYMATRIX")
+    # `picture.side_data` would tie the picture into a reference cycle, and so keep it in memory.
+    matrix: Any = SideDataContainer(picture).get(Type.DISPLAYMATRIX)
+    if matrix is not None:
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
         if abs(b) > abs(a):
             image, a, d = cv2.transpose(image), c, b

@@ -14,6 +14,7 @@ from heeler.arrays import Image
 from heeler.errors import HeelerError
 from heeler.frame import Frame
 from heeler_robot.decoding import DEFAULT_FPS, fitted, rising_times, upright, video_stream
+from heeler_robot.recording import Recording, is_recording
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,8 @@ Timed = Generator[tuple[float, Image], None, None]
 def read_frames(path: Path | str) -> Generator[Frame, None, None]:
     """Upright frames of one size, numbered and timed from 0. Raises at once if `path` cannot be opened."""
     path = Path(path)
+    if is_recording(path):
+        return Recording(path).frames()
     if path.is_dir():
         return numbered(_folder_images(list_images(path)), path)
     return numbered(container_images(_open(path), path), path)
@@ -34,6 +37,8 @@ def read_frames(path: Path | str) -> Generator[Frame, None, None]:
 def count_frames(path: Path | str) -> int | None:
     """How many frames `read_frames` should yield, where that is known without decoding."""
     path = Path(path)
+    if is_recording(path):
+        return Recording(path).frame_count
     if path.is_dir():
         return len(list_images(path))
     with _open(path) as container:
@@ -81,8 +86,8 @@ def _salvage(
         for packet in container.demux():
             if not packet.size:
                 continue
-            if packet.pts is not None and packet.time_base:
-                end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            ticks = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
+            end_s = max(end_s, float(ticks * (packet.time_base or 0)))
             if packet.stream.index != stream.index:
                 continue
             packets += 1
@@ -100,10 +105,12 @@ def _salvage(
         yield from stream.decode(None)
     except av.FFmpegError:
         faults.append("the last frame cannot be decoded")
-    promised_s = (container.duration or 0) / av.time_base
-    if packets < stream.frames and not 0 < promised_s <= end_s + 1e-3:
-        faults.insert(0, f"it should hold {stream.frames} frames")
-    elif 0 < end_s < promised_s - 0.25:
+    promised_s, slack_s = (container.duration or 0) / av.time_base, 0.25
+    if container.format.name == "avi":  # Its header counts ticks, with or without a frame.
+        promised_s = float(stream.frames * (stream.time_base or 0))
+    elif packets < stream.frames:
+        slack_s = 1e-3
+    if 0 < end_s < promised_s - slack_s:
         faults.insert(0, f"it should last {promised_s:.1f} s")
 
 

@@ -1,0 +1,88 @@
+"""A network camera on loopback: H.264 over RTSP, or MJPEG over HTTP, behind a password."""
+
+import base64
+import itertools
+import re
+import socketserver
+import struct
+import threading
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+
+import av
+import cv2
+
+from support.footage import shade
+
+PASSWORD = "hunter2"
+SDP = b"v=0\r\ns=camera\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"
+
+
+class Handler(socketserver.StreamRequestHandler):
+    def handle(self):
+        with suppress(OSError):
+            while request := b"".join(itertools.takewhile(bytes.strip, self.rfile)).decode():
+                self.answer(request)
+
+    def answer(self, request):
+        method = request.split()[0]
+        sequence = re.search(r"CSeq: \d+\r\n", request)
+        reply = f"RTSP/1.0 %s\r\n{sequence[0]}Session: 1\r\n" if sequence else "HTTP/1.0 %s\r\n"
+        if base64.b64encode(f"admin:{PASSWORD}".encode()).decode() not in request:
+            self.say(reply % "401 Unauthorized" + 'WWW-Authenticate: Basic realm="camera"\r\n')
+        elif method == "GET":
+            self.say(reply % "200 OK" + "Content-Type: multipart/x-mixed-replace; boundary=frame\r\n")
+            self.stream(self.send_jpeg)
+        elif method == "DESCRIBE":
+            self.say(reply % "200 OK" + f"Content-Length: {len(SDP)}\r\n", SDP)
+        elif method == "SETUP":
+            self.say(reply % "200 OK" + "Transport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n")
+        else:
+            self.say(reply % "200 OK")
+            if method == "PLAY":
+                self.encoder, self.sequence = av.CodecContext.create("libx264", "w"), itertools.count()
+                self.encoder.width, self.encoder.height, self.encoder.pix_fmt = 64, 48, "yuv420p"
+                self.encoder.time_base = Fraction(1, 50)
+                self.encoder.options = {"tune": "zerolatency", "preset": "ultrafast"}
+                self.stream(self.send_rtp)
+
+    def say(self, head, body=b""):
+        self.wfile.write(head.encode() + b"\r\n" + body)
+
+    def stream(self, send):
+        camera = self.server
+        camera.connections += 1
+        for count in itertools.count():
+            if camera.closing.wait(0.02) or camera.mode == "hang up":
+                raise ConnectionAbortedError
+            if camera.mode != "silent":
+                camera.number += camera.mode == "film"
+                send(shade(camera.number), count)
+
+    def send_jpeg(self, image, _):
+        jpeg = cv2.imencode(".jpg", image)[1].tobytes()
+        self.say(f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n", jpeg + b"\r\n")
+
+    def send_rtp(self, image, count):
+        picture = av.VideoFrame.from_ndarray(image, format="bgr24")
+        picture.pts = count
+        units = re.split(b"\0?\0\0\1", b"".join(map(bytes, self.encoder.encode(picture))))[1:]
+        for unit in units:
+            marker = 0x80 * (unit is units[-1])
+            packet = struct.pack(">BBHII", 0x80, 96 | marker, next(self.sequence), count * 1800, 1) + unit
+            self.wfile.write(struct.pack(">cBH", b"$", 0, len(packet)) + packet)
+
+
+@contextmanager
+def ip_camera(scheme):
+    """Set `.mode` to "film", "repeat", "silent" or "hang up"."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as camera:
+        camera.daemon_threads = True
+        camera.mode, camera.number, camera.connections, camera.closing = "film", 0, 0, threading.Event()
+        camera.address = f"{scheme}://admin:{PASSWORD}@127.0.0.1:{camera.server_address[1]}/live"
+        threading.Thread(target=camera.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield camera
+        finally:
+            camera.closing.set()
+            camera.shutdown()

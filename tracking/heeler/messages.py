@@ -10,6 +10,15 @@ from heeler.settings import TrackerSettings
 NO_TARGET = 0
 """The target id of a robot that has not locked on anyone yet."""
 
+MAX_IN_FLIGHT = 2
+"""The most offers that a robot leaves unanswered."""
+
+COMMAND_LIFE_S = 3.0
+"""Every command but a stop is stale this long after the operator gave it."""
+
+STALE = "It did not reach the robot in time."
+"""The refusal of a stale command."""
+
 
 @dataclass(frozen=True)
 class Offer:
@@ -45,6 +54,18 @@ class Detection:
     """Right eye, left eye, nose, right and left corner of the mouth. Haar gives none."""
 
 
+class Refusal(StrEnum):
+    """Why the server did not look at a frame."""
+
+    SUPERSEDED = "superseded"
+    """A newer frame came while this one waited."""
+    TOO_LARGE = "too_large"
+    BAD_IMAGE = "bad_image"
+    BAD_VALUE = "bad_value"
+    """A box, time, size or name that cannot be right."""
+    SERVER_FAULT = "server_fault"
+
+
 @dataclass(frozen=True)
 class Feedback:
     """The server's answer to one offer. Every offer gets one, unless the link breaks."""
@@ -63,8 +84,11 @@ class Feedback:
     """The robot's estimate was on somebody else."""
     needs_introduction: bool = False
     """The server does not know `target_id`, as after its restart."""
-    refusal: str | None = None
-    """Why the frame was not looked at."""
+    refusal: Refusal | None = None
+    upload_s: float = 0.0
+    """How much longer the offer took to arrive than an empty message would have. It measures bandwidth."""
+    pause_s: float = 0.0
+    """A busy server has no use for this robot's frames at shorter intervals than this."""
 
 
 class Action(StrEnum):

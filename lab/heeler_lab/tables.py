@@ -34,21 +34,22 @@ def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
     header: list[str] | None = None
     rows = []
     for number, line in enumerate(text.split("\n"), 1):
-        cells = _cells(line, f"{path}, line {number}")
+        where = f"{path}, line {number}"
+        comment = re.match(r"\s*#(?!N/A)\s*", line)
+        cells = _cells(line[comment.end() :] if comment else line, where)
         names = [_plain(cell) for cell in cells]
         if not any(cells):
             continue
         if set(wanted) <= set(names):
             if twice := [name for name in wanted if names.count(name) > 1]:
-                raise HeelerError(f"{path}, line {number}: two columns are named {twice[0]!r}.")
+                raise HeelerError(f"{where}: two columns are named {twice[0]!r}.")
             header = names
-        elif line.lstrip().startswith("#") and cells[0].lower() not in BLANKS:
+        elif comment:
             continue
         elif not rows and _is_title(cells):
             if len(set(wanted) & set(names)) > 1 or any(re.fullmatch(r"[xy](2|max)", n) for n in names):
-                raise HeelerError(f"{path}, line {number}: the header should name {', '.join(columns)}.")
+                raise HeelerError(f"{where}: the header should name {', '.join(columns)}.")
         else:
-            where = f"{path}, line {number}"
             rows.append(Row(number, tuple(_number(c, where) for c in _pick(cells, header, wanted, where))))
     return rows
 

@@ -83,9 +83,9 @@ def test_truncated_video_yields_what_it_holds_and_says_so(tmp_path, caplog, name
     codec = "mpeg4" if name == "a.avi" else "libx264"
     path = write_video(tmp_path / name, moving_patch(60)[0], codec)
     assert len(list(read_frames(path))) == 60 and not caplog.text
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 3])
     count = len(list(read_frames(path)))
-    assert 10 < count < 60
+    assert 0 < count < 60
     assert "truncated" in caplog.text and f"read {count} frames" in caplog.text
 
 

@@ -1,0 +1,1 @@
+"""A simulated Pioneer, in a simulated building, with people to follow and a camera to see them."""

@@ -1,0 +1,140 @@
+"""The renderer's compiled loops. Textures hold packed pixels: blue, green, red and alpha from the low byte."""
+
+import math
+
+import numpy as np
+
+from heeler.arrays import Floats, Image
+from heeler.jit import kernel
+from heeler_lab.sim.building import CEILING_M, COLUMNS, DOOR_HEIGHT_M, DOOR_WIDTH_M, ROOM_M, ROWS
+from heeler_lab.sim.decor import LEVEL_PX_M, WALL_PX_M
+
+MOST_WALLS = COLUMNS + ROWS
+"""A ray meets no more walls than this, doorways included."""
+LANES = 0x00FF00FF00FF00FF
+
+
+@kernel
+def _spread(pixel: int) -> int:
+    """Gives each channel 16 bits, so that one multiplication weighs all four: blue, red, green, alpha."""
+    return (np.int64(pixel) | np.int64(pixel) << 24) & LANES  # type: ignore[return-value]
+
+
+@kernel
+def _mix(first: int, second: int, weight: int) -> int:
+    """The weight is in 128ths, which keeps alpha clear of the sign bit."""
+    return (first * (128 - weight) + second * weight) >> 7 & LANES
+
+
+@kernel
+def _sample(texture: Image, x: float, y: float) -> int:
+    """Bilinear, clamped at the edges. The result is spread."""
+    fine_x = min(max(int(x * 128), 0), texture.shape[1] * 128 - 129)
+    fine_y = min(max(int(y * 128), 0), texture.shape[0] * 128 - 129)
+    column, row, one = np.uint64(fine_x >> 7), np.uint64(fine_y >> 7), np.uint64(1)
+    upper = _mix(_spread(texture[row, column]), _spread(texture[row, column + one]), fine_x & 127)
+    lower = _mix(_spread(texture[row + one, column]), _spread(texture[row + one, column + one]), fine_x & 127)
+    return _mix(upper, lower, fine_y & 127)
+
+
+@kernel
+def cast_rays(origin: complex, directions: Floats, doors_m: Floats) -> Floats:
+    """For each ray, the walls it meets in turn: range, texture, place along it, and height of its opening.
+
+    The last has no opening, and its range is repeated in the final slot.
+    """
+    hits = np.zeros((len(directions), MOST_WALLS + 1, 4))
+    for ray, direction in enumerate(directions):
+        dx, dy = direction.real + 1e-12, direction.imag + 1e-12
+        column, row = int(origin.real / ROOM_M), int(origin.imag / ROOM_M)
+        for hit in hits[ray, :MOST_WALLS]:
+            room = row * COLUMNS + column
+            to_x_m = ((column + (dx > 0)) * ROOM_M - origin.real) / dx
+            to_y_m = ((row + (dy > 0)) * ROOM_M - origin.imag) / dy
+            if to_x_m < to_y_m:
+                range_m, side, along_m = to_x_m, 0 if dx > 0 else 2, origin.imag + to_x_m * dy
+                hit[2] = along_m - row * ROOM_M
+                column += 1 if dx > 0 else -1
+            else:
+                range_m, side, along_m = to_y_m, 1 if dy > 0 else 3, origin.real + to_y_m * dx
+                hit[2] = along_m - column * ROOM_M
+                row += 1 if dy > 0 else -1
+            hit[0], hit[1], hits[ray, MOST_WALLS, 0] = range_m, room * 4 + side, range_m
+            outside = not (0 <= column < COLUMNS and 0 <= row < ROWS)
+            if outside or abs(along_m - doors_m[room, side]) > DOOR_WIDTH_M / 2:
+                break
+            hit[3] = DOOR_HEIGHT_M
+    return hits
+
+
+@kernel
+def draw_rooms(
+    rays: Image, slopes: Floats, eye: Floats, directions: Floats, hits: Floats, walls: Image, levels: Image
+) -> tuple[Image, Floats]:
+    """Each pixel looks along one of the `rays` at its slope, from `eye` (x, y, z).
+
+    Also returns each pixel's range along the floor to the first wall that would hide a person.
+    """
+    ranges_m = np.empty(rays.shape, np.float32)
+    image = np.empty((*rays.shape, 3), np.uint8)
+    wall_rows = walls.shape[2]
+    atlas = walls.reshape(-1, walls.shape[3])
+    floor, ceiling = levels[0], levels[1]
+    for v in range(rays.shape[0]):
+        for u in range(rays.shape[1]):
+            ray, slope, hit = rays[v, u], slopes[v, u], 0
+            height_m = eye[2] + slope * hits[ray, hit, 0]
+            while 0 <= height_m < hits[ray, hit, 3]:
+                hit += 1
+                height_m = eye[2] + slope * hits[ray, hit, 0]
+            if 0 <= height_m < CEILING_M:
+                row = hits[ray, hit, 1] * wall_rows + min(height_m * WALL_PX_M, wall_rows - 1)
+                colour = _sample(atlas, hits[ray, hit, 2] * WALL_PX_M, row)
+            else:
+                range_m = ((CEILING_M if slope > 0 else 0) - eye[2]) / slope
+                x = (eye[0] + range_m * directions[ray].real) * LEVEL_PX_M
+                y = (eye[1] + range_m * directions[ray].imag) * LEVEL_PX_M
+                colour = _sample(ceiling, x, y) if slope > 0 else _sample(floor, x, y)
+            image[v, u, 0], image[v, u, 1], image[v, u, 2] = (
+                colour & 255,
+                colour >> 32 & 255,
+                colour >> 16 & 255,
+            )
+            ranges_m[v, u] = hits[ray, MOST_WALLS, 0]
+    return image, ranges_m
+
+
+@kernel
+def draw_sprite(
+    image: Image,
+    sprite: Image,
+    to_sprite: Floats,
+    bounds: Image,
+    gains: Image,
+    range_m: float,
+    ranges_m: Floats,
+) -> None:
+    """Lay a premultiplied sprite over the pixels within `bounds` that show nothing nearer, and note its range.
+
+    `ranges_m` may have half the image's resolution. `gains` is the light on the sprite, in 256ths.
+    """
+    shift = image.shape[0] // ranges_m.shape[0] - 1
+    left, top, right, bottom = bounds
+    xu, xv, x1, yu, yv, y1, wu, wv, w1 = to_sprite.ravel()
+    blue_gain, green_gain, red_gain = gains
+    for v in range(top, bottom):
+        for u in range(left, right):
+            across, down = u + 0.5, v + 0.5
+            scale = 1 / (wu * across + wv * down + w1)
+            x, y = (xu * across + xv * down + x1) * scale, (yu * across + yv * down + y1) * scale
+            if scale <= 0 or not (0 <= x < sprite.shape[1] and 0 <= y < sprite.shape[0]):
+                continue
+            if sprite[math.floor(y), math.floor(x)] == 0 or ranges_m[v >> shift, u >> shift] < range_m - 0.01:
+                continue
+            colour = _sample(sprite, x - 0.5, y - 0.5)
+            clear = 255 - (colour >> 48 & 255)
+            if clear < 128:
+                ranges_m[v >> shift, u >> shift] = range_m
+            image[v, u, 0] = min((image[v, u, 0] * clear + (colour & 255) * blue_gain) >> 8, 255)
+            image[v, u, 1] = min((image[v, u, 1] * clear + (colour >> 32 & 255) * green_gain) >> 8, 255)
+            image[v, u, 2] = min((image[v, u, 2] * clear + (colour >> 16 & 255) * red_gain) >> 8, 255)

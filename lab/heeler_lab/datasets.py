@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +18,7 @@ VIDEO_SUFFIXES = {".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".ts",
 BOXES_FILE = re.compile(r"groundtruth(?:_rect)?(\.\d+)?\.(?:txt|csv|tsv)", re.IGNORECASE)
 FIRST_BOX_FILE = re.compile(r"first_box\.(?:txt|csv|tsv)", re.IGNORECASE)
 MAX_FRAMES = 10_000_000
+MAX_HEAD_PX = 100.0
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,12 @@ class Sequence:
     """Where the target's mouth is, in the frames where that is known."""
     absent: tuple[range, ...] = ()
     """Stretches of frames in which no box should be reported."""
+    max_head_px: float = MAX_HEAD_PX
+    """A box with a longer side is wrong, wherever it is."""
+    reader: Callable[[Path], Iterator[Frame]] = read_frames
 
     def frames(self) -> Iterator[Frame]:
-        return read_frames(self.source)
+        return self.reader(self.source)
 
 
 def load_dataset(folder: Path) -> list[Sequence]:

@@ -8,11 +8,11 @@ import numpy as np
 
 from heeler.box import Box
 from heeler_lab import datasets
+from heeler_lab.datasets import MAX_HEAD_PX
 
 Track = Sequence[Box | None]
 Mouths = Mapping[int, tuple[float, float]]
 
-MAX_HEAD_PX = 100.0
 SUCCESS_THRESHOLDS = np.linspace(0, 1, 21)
 
 
@@ -43,15 +43,15 @@ def success_auc(track: Track, truth: Track) -> float:
     return float((np.round(ious, 9)[:, None] > SUCCESS_THRESHOLDS).mean())
 
 
-def is_right(box: Box, mouth: tuple[float, float], max_side_px: float = MAX_HEAD_PX) -> bool:
+def is_right(box: Box, mouth: tuple[float, float], max_head_px: float = MAX_HEAD_PX) -> bool:
     """The box is no larger than a head and, doubled about its centre, holds the mouth."""
     cx, cy = box.centre
-    return max(box.w, box.h) <= max_side_px and abs(mouth[0] - cx) <= box.w and abs(mouth[1] - cy) <= box.h
+    return max(box.w, box.h) <= max_head_px and abs(mouth[0] - cx) <= box.w and abs(mouth[1] - cy) <= box.h
 
 
-def right_wrong(track: Track, mouths: Mouths) -> tuple[float, float]:
+def right_wrong(track: Track, mouths: Mouths, max_head_px: float = MAX_HEAD_PX) -> tuple[float, float]:
     """Shares of the frames with a known mouth. `lost` is neither."""
-    verdicts = [is_right(box, mouths[i]) for i, box in enumerate(track) if box and i in mouths]
+    verdicts = [is_right(box, mouths[i], max_head_px) for i, box in enumerate(track) if box and i in mouths]
     known = sum(index < len(track) for index in mouths)
     return sum(verdicts) / known, (len(verdicts) - sum(verdicts)) / known
 
@@ -62,27 +62,35 @@ def absent_share(track: Track, absent: Iterable[range]) -> float | None:
 
 
 def reacquire_times_s(
-    track: Track, times_s: Sequence[float], mouths: Mouths, absent: Sequence[range]
+    track: Track,
+    times_s: Sequence[float],
+    mouths: Mouths,
+    absent: Sequence[range],
+    max_head_px: float = MAX_HEAD_PX,
 ) -> tuple[float | None, ...]:
     """For each return: from the first frame with a known mouth to the first right box. `None` for never."""
     waits = []
     for stretch in absent:
         leaves = min([len(track), *(other.start for other in absent if other.start >= stretch.stop)])
         if back := [index for index in range(stretch.stop, leaves) if index in mouths]:
-            found = next((i for i in back if (box := track[i]) and is_right(box, mouths[i])), None)
+            found = next(
+                (i for i in back if (box := track[i]) and is_right(box, mouths[i], max_head_px)), None
+            )
             waits.append(None if found is None else times_s[found] - times_s[back[0]])
     return tuple(waits)
 
 
 def measure(sequence: datasets.Sequence, track: Track, times_s: Sequence[float]) -> Measures:
-    right, wrong = right_wrong(track, sequence.mouths) if sequence.mouths else (None, None)
+    right, wrong = (
+        right_wrong(track, sequence.mouths, sequence.max_head_px) if sequence.mouths else (None, None)
+    )
     return Measures(
         score=score(track, sequence.truth) if sequence.truth else None,
         auc=success_auc(track, sequence.truth) if sequence.truth else None,
         right=right,
         wrong=wrong,
         absent=absent_share(track, sequence.absent),
-        reacquire_s=reacquire_times_s(track, times_s, sequence.mouths, sequence.absent),
+        reacquire_s=reacquire_times_s(track, times_s, sequence.mouths, sequence.absent, sequence.max_head_px),
     )
 
 

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from typing import NamedTuple
 from heeler.errors import HeelerError
 
 BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|```)\s*")
+"""A spreadsheet's error, such as #DIV/0!, is a cell and no comment."""
 ALIASES = {"width": "w", "height": "h", "left": "x", "top": "y"}
 
 
@@ -33,9 +36,9 @@ def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
     wanted = [_plain(column) for column in columns]
     header: list[str] | None = None
     rows = []
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(unicodedata.normalize("NFKC", text).split("\n"), 1):
         where = f"{path}, line {number}"
-        comment = re.match(r"\s*#(?!N/A)\s*", line)
+        comment = COMMENT.match(line)
         cells = _cells(line[comment.end() :] if comment else line, where)
         names = [_plain(cell) for cell in cells]
         if not any(cells):
@@ -84,7 +87,7 @@ def _parsed(cell: str) -> float | None:
 
 def _is_title(cells: list[str]) -> bool:
     """Starts with words, and has no more numbers than words. A first row with one typo is no title."""
-    values = [_parsed(cell) for cell in cells if cell]
+    values = [None if cell == "-" else _parsed(cell) for cell in cells if cell]
     return values[0] is None and 2 * values.count(None) >= len(values)
 
 

@@ -29,6 +29,7 @@ def table(tmp_path, content):
         "Boxes, run 2\n\nX,Y,Width,Height\n1,2.5,3,4\n# checked\n5,6,7,8\n",
         "note;h;w;y;x\nfirst;4;3;2.5;1\n;8;7;6;5\n",
         "Vérité\n1,2.5,3,4\n5,6,7,8\n".encode("cp1252"),
+        "```csv\nx,y,w,h\n-,-,px,px\n1,2.5,3,4\n5,6,7,8\n```\n",
         "# x y w h\n1e0 2.5 3 4\n5 6 7 8\n",
     ],
 )
@@ -43,6 +44,7 @@ def test_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("1,5,2,5,3,5,4,5\n", "line 1: expected 4 values"),
         ("l,2,3,4\n1,2,3,4\n", "line 1: 'l' is not a number"),
         ("1,2,3,4\n1,inf,3,4\n", "line 2: 'inf' is not a number"),
+        ("#DIV/0!,2,3,4\n", "line 1: '#DIV/0!' is not a number"),
         ("1,234;2;3;4\n", "could be 1234 or 1.234"),
         ("x1,y1,x2,y2\n1,2,3,4\n", "header should name x, y, w, h"),
         ("1,2,3,4\n".encode("utf-16"), "UTF-8"),

@@ -1,0 +1,1 @@
+"""Heeler beside its peers: accuracy under emulated links, speed and memory."""

@@ -1,0 +1,90 @@
+"""Altered copies of a sequence. Settings that only suit the original footage fail on these."""
+
+import random
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import cv2
+
+from heeler.arrays import Image
+from heeler.box import Box
+from heeler.frame import Frame
+from heeler_lab.datasets import Sequence
+
+DROPPED_SHARE = 1 / 3
+
+
+def mirrored(sequence: Sequence) -> Sequence:
+    width = next(sequence.frames()).size[0]
+    return _moved(_painted(sequence, lambda image: cv2.flip(image, 1)), -1, width, 1)
+
+
+def grey(sequence: Sequence) -> Sequence:
+    return _painted(
+        sequence, lambda image: cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+    )
+
+
+def rescaled(sequence: Sequence, factor: float) -> Sequence:
+    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
+    painted = _painted(sequence, partial(cv2.resize, dsize=None, fx=factor, fy=factor, interpolation=method))
+    return _moved(painted, factor, 0, factor)
+
+
+def dropped(sequence: Sequence) -> Sequence:
+    """A third of the frames go, the same ones each time. The others keep their times."""
+    chance = random.Random(0)
+    return excerpt(sequence, [f.index for f in sequence.frames() if chance.random() > DROPPED_SHARE or not f.index])
+
+
+def excerpt(sequence: Sequence, kept: list[int]) -> Sequence:
+    """Only the frames `kept`, numbered afresh. `first_box` must belong to the first of them."""
+    numbers = {old: new for new, old in enumerate(kept)}
+
+    def reader(_: Path) -> Iterator[Frame]:
+        for frame in sequence.frames():
+            if frame.index in numbers:
+                yield replace(frame, index=numbers[frame.index])
+            if frame.index >= kept[-1]:
+                return
+
+    return replace(
+        sequence,
+        reader=reader,
+        truth=[sequence.truth[old] for old in kept] if sequence.truth else [],
+        mouths={numbers[old]: point for old, point in sequence.mouths.items() if old in numbers},
+        absent=tuple(range(bisect_left(kept, gap.start), bisect_left(kept, gap.stop)) for gap in sequence.absent),
+    )
+
+
+COPIES: dict[str, Callable[[Sequence], Sequence]] = {
+    "original": lambda sequence: sequence,
+    "mirrored": mirrored,
+    "smaller": partial(rescaled, factor=0.75),
+    "larger": partial(rescaled, factor=2.0),
+    "grey": grey,
+    "dropped": dropped,
+}
+
+
+def _painted(sequence: Sequence, paint: Callable[[Image], Image]) -> Sequence:
+    return replace(sequence, reader=lambda _: (replace(f, image=paint(f.image)) for f in sequence.frames()))
+
+
+def _moved(sequence: Sequence, scale_x: float, shift_x: float, scale: float) -> Sequence:
+    def point(x: float, y: float) -> tuple[float, float]:
+        return x * scale_x + shift_x, y * scale
+
+    def box(old: Box) -> Box:
+        return Box.around(*point(*old.centre), old.w * scale, old.h * scale)
+
+    return replace(
+        sequence,
+        first_box=box(sequence.first_box),
+        truth=[true and box(true) for true in sequence.truth],
+        mouths={index: point(*mouth) for index, mouth in sequence.mouths.items()},
+        max_head_px=sequence.max_head_px * scale,
+    )

@@ -27,7 +27,7 @@ SPARED = 4
 """The entries seen last are not evicted, so that a new look has time to gather support."""
 CONFIRMED = 3
 """An entry with this much support cannot be outvoted."""
-MEMORY = 32
+FULL_SUPPORT = 32
 """Support beyond this earns nothing, so that a new look can catch up with an old one."""
 
 
@@ -43,7 +43,8 @@ def scene_histogram(image: Image, kind: str) -> Model:
 
 
 def is_histogram(model: Model) -> bool:
-    return abs(float(model.sum()) - 1) < 1e-3
+    """Any other model is a template, with values of both signs."""
+    return bool(model.min() >= 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +83,9 @@ class Entry:
         )
 
     def merged(self, new: "Entry") -> "Entry":
-        """The running mean, which slowly forgets once it stands for `MEMORY` detections."""
+        """The mean of all detections. One that favoured the latest would drift off with a slow dusk."""
         support = self.support + new.support
-        rate = max(new.support / support, 1 / MEMORY)
+        rate = new.support / support
 
         def blend(old: Model, fresh: Model) -> Model:
             return old + rate * (fresh - old)
@@ -157,7 +158,7 @@ class Bank:
             return []
         costs = self._distances(scene)
         if self.settings.clustered:
-            votes = np.minimum(self._support[: len(self)], MEMORY)
+            votes = np.minimum(self._support[: len(self)], FULL_SUPPORT)
             costs = np.where(self._outvoted(), np.inf, costs + self._radius / 2 / np.sqrt(votes))
         order = [int(costs.argmin())] if count == 1 else costs.argsort(kind="stable")[:count].tolist()
         return [self._entries[slot] for slot in order if costs[slot] < np.inf]
@@ -187,7 +188,7 @@ class Bank:
         """Of `slots`, the entry with least support for a condition that others cover; then the stalest."""
         slots = slots[self._seen[slots].argsort()[:-SPARED]]
         gaps = np.partition(self._apart[slots, : len(self)], 1, axis=1)[:, 1]
-        worth = np.log1p(np.minimum(self._support[slots], MEMORY)) * np.maximum(gaps, self._radius) ** 2
+        worth = np.log1p(np.minimum(self._support[slots], FULL_SUPPORT)) * np.maximum(gaps, self._radius) ** 2
         return int(slots[worth.argmin()])
 
     def _put(self, slot: int, entry: Entry) -> Entry:

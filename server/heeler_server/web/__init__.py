@@ -1,0 +1,5 @@
+"""The dashboard and its HTTP API."""
+
+from heeler_server.web.app import create_app, http_config
+
+__all__ = ["create_app", "http_config"]

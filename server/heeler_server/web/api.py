@@ -1,0 +1,99 @@
+"""The REST routes. Names travel in the query, since one may hold a slash or be `..`."""
+
+import base64
+import re
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+
+from heeler_server.bank_store import BankStore
+from heeler_server.bank_summary import Summary
+from heeler_server.fleet import Fleet
+from heeler_server.views import CommandView, RobotView
+from heeler_server.web.login import Logins
+from heeler_server.web.schema import Key, Login, Overlay, Snapshot, Still, Timeline, Wish
+
+RobotName = Annotated[str, Query(description="The robot's name.")]
+PersonName = Annotated[str, Query(description="The person's name.")]
+
+
+def login_routes(logins: Logins) -> APIRouter:
+    router = APIRouter(tags=["login"])
+
+    @router.post("/login")
+    async def log_in(login: Login, request: Request, response: Response) -> Key:
+        """Swap the token of a login link for a cookie and a key. Scripts use a bearer token instead."""
+        if (key := logins.log_in(login.token, request, response)) is None:
+            raise HTTPException(401, "That link is incomplete or out of date.")
+        return Key(key=key)
+
+    @router.post("/logout", status_code=204)
+    async def log_out(request: Request, response: Response) -> None:
+        """Remove the cookie from this browser."""
+        logins.log_out(request, response)
+
+    return router
+
+
+def fleet_routes(fleet: Fleet) -> APIRouter:
+    """These are all `async`, which keeps them on the fleet's event loop."""
+    router = APIRouter(tags=["fleet"])
+
+    @router.get("/fleet")
+    async def get_fleet() -> Snapshot:
+        """The server and every enrolled robot. The WebSocket `/api/live` sends this four times a second."""
+        return Snapshot.of(fleet)
+
+    @router.get("/robot")
+    async def get_robot(name: RobotName) -> RobotView:
+        """One robot, with what became of its latest commands."""
+        return fleet.robot(name)
+
+    @router.get("/robot/timeline")
+    async def get_timeline(name: RobotName, seconds: Annotated[float, Query(gt=0, le=300)] = 60) -> Timeline:
+        """Confidence, feedback and outages as the robot saw them. An outage is filled in when it ends."""
+        return Timeline(clock_s=fleet.clock(), moments=fleet.timeline(name, seconds))
+
+    @router.get("/robot/frame")
+    async def get_frame(name: RobotName) -> Still:
+        """The newest frame with what belongs on it. The WebSocket `/api/robot/video` streams these."""
+        if (picture := fleet.picture(name)) is None:
+            raise HTTPException(404, f"{name!r} has sent no frame since the server started.")
+        overlay = Overlay.of(picture, fleet.robot(name).picture_age_s or 0)
+        return Still(overlay=overlay, jpeg=base64.b64encode(picture.offer.jpeg).decode())
+
+    @router.post("/robot/commands", status_code=202)
+    async def send_command(name: RobotName, wish: Wish) -> CommandView:
+        """Pending until the robot confirms it. A stop waits for the link; any other command goes stale."""
+        return fleet.command(name, **dict(wish))
+
+    return router
+
+
+def bank_routes(store: BankStore) -> APIRouter:
+    """None of these is `async`, so each waits for the disk in a thread."""
+    router = APIRouter(tags=["bank"])
+
+    @router.get("/people")
+    def list_people() -> list[Summary]:
+        """Everyone in the bank, with the conditions under which they were learned."""
+        return store.people()
+
+    @router.get(
+        "/person/export",
+        response_class=Response,
+        responses={200: {"content": {"application/octet-stream": {}}}},
+    )
+    def export_person(name: PersonName) -> Response:
+        """The person as a file for `heeler bank import`."""
+        file_name = quote(re.sub(r"[^\w -]", "_", name))
+        headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{file_name}.bank"}
+        return Response(store.export(name), media_type="application/octet-stream", headers=headers)
+
+    @router.delete("/person", status_code=204)
+    def forget_person(name: PersonName) -> None:
+        """Erase the person from the server now, and from each robot when it next connects."""
+        store.forget(name)
+
+    return router

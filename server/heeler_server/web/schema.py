@@ -1,0 +1,82 @@
+"""The API's own bodies. The rest are the fleet's views and the bank's summaries, as they are."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from heeler.box import Box
+from heeler.estimate import Estimate
+from heeler.messages import Action, Detection
+from heeler_server.fleet import Fleet
+from heeler_server.views import Moment, Picture, RobotView, ServerView
+
+CLOCK = "When this was taken, in seconds on the server's monotonic clock. Ages count back from it."
+
+
+class Fault(BaseModel):
+    detail: str = Field(description="What went wrong, and what to do next.")
+
+
+class Login(BaseModel):
+    token: str
+
+
+class Key(BaseModel):
+    key: str = Field(description="Goes in the `Heeler-Key` header of a browser's POST and DELETE requests.")
+
+
+class Snapshot(BaseModel):
+    clock_s: float = Field(description=CLOCK)
+    server: ServerView
+    robots: list[RobotView]
+
+    @classmethod
+    def of(cls, fleet: Fleet) -> Self:
+        return cls(clock_s=fleet.clock(), server=fleet.server(), robots=fleet.robots())
+
+
+class Timeline(BaseModel):
+    clock_s: float = Field(description=CLOCK)
+    moments: list[Moment] = Field(description="Oldest first.")
+
+
+class Overlay(BaseModel):
+    """What belongs on one frame. Boxes are `[x, y, w, h]` in pixels of `frame_size`."""
+
+    frame_index: int
+    frame_size: tuple[int, int]
+    age_s: float = Field(description="Since the server answered this frame.")
+    target_id: int
+    person: str | None
+    estimate: Estimate
+    particles: tuple[tuple[float, float], ...]
+    detections: tuple[Detection, ...]
+
+    @classmethod
+    def of(cls, picture: Picture, age_s: float) -> Self:
+        offer = picture.offer
+        return cls(
+            frame_index=offer.frame_index,
+            frame_size=offer.frame_size,
+            age_s=age_s,
+            target_id=offer.target_id,
+            person=offer.person,
+            estimate=offer.estimate,
+            particles=offer.particles,
+            detections=picture.feedback.detections,
+        )
+
+
+class Still(BaseModel):
+    overlay: Overlay
+    jpeg: str = Field(description="The frame in Base64. It may be smaller than `frame_size`.")
+
+
+class Wish(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    action: Action
+    frame_index: int | None = Field(None, description="For `select`: the frame that `box` was drawn on.")
+    box: Box | None = Field(None, description="For `select`: `[x, y, w, h]` in that frame's pixels.")
+    target_id: int | None = Field(None, description="For `confirm` and `name`: holds for this target only.")
+    person: str | None = Field(None, description="For `name`.")

@@ -1,0 +1,49 @@
+// The people in the bank, with export and forget.
+
+import { about, request } from "./api.js";
+import { byId, field, fill, setText, syncList, toast } from "./dom.js";
+import { count, duration, percent } from "./words.js";
+
+export async function refreshBank() {
+  const note = byId("bank-note");
+  try {
+    const people = await request("GET", "people");
+    setText(note, "Nobody yet. Name a robot's target, and what is learned about them is kept here.");
+    note.hidden = people.length > 0;
+    syncList(byId("people"), "person-card", people, (person) => person.name, showPerson);
+    syncList(byId("known-people"), "known-person", people, (person) => person.name, (option, { name }) => {
+      if (option.value !== name) option.value = name;
+    });
+  } catch (error) {
+    setText(note, `The bank could not be read. ${error.message}`);
+    note.hidden = false;
+  }
+}
+
+function showPerson(card, person) {
+  const age = duration(Math.max(0, Date.now() / 1000 - person.learned_at));
+  fill(card, {
+    name: person.name,
+    summary: `${count(person.entries, "look")} from ${count(person.detections, "detection")}, last learned ${age} ago`,
+  });
+  field(card, "export").href = about("api/person/export", person.name);
+  field(card, "export").ariaLabel = `Export ${person.name}`;
+  field(card, "forget").onclick = () => askToForget(person.name);
+  field(card, "forget").ariaLabel = `Forget ${person.name}`;
+  syncList(field(card, "conditions"), "condition", person.conditions, (_, place) => place, (swatch, condition) => {
+    swatch.style.setProperty("--scene", condition.colour);
+    swatch.title = `A scene of brightness ${percent(condition.brightness)}: ${count(condition.support, "detection")}`;
+  });
+}
+
+function askToForget(name) {
+  const dialog = byId("forget");
+  fill(dialog, { title: `Forget ${name}?` });
+  dialog.returnValue = "keep";
+  dialog.onclose = async () => {
+    if (dialog.returnValue !== "forget") return;
+    await request("DELETE", about("person", name)).catch((error) => toast(`${name} was not forgotten. ${error.message}`));
+    await refreshBank();
+  };
+  dialog.showModal();
+}

@@ -1,0 +1,70 @@
+// Draws one picture together with what was estimated and detected in it.
+
+const ESTIMATE = { tracking: "#2fe08d", coasting: "#ffc04d" };
+const PARTICLE = "#ff7bdc";
+const DETECTION = "#6ccbff";
+const CHOICE = "#ffffff";
+const INK = "#0a0e13";
+
+const boxOf = ([x, y, w, h]) => ({ x, y, w, h });
+
+/** An overlay of the API, in the form that is drawn and pointed at. */
+export function frameOf({ frame_size: [width, height], estimate: { state, box, confidence }, detections, ...rest }) {
+  const faces = detections.map((detection) => boxOf(detection.box));
+  return { ...rest, width, height, state, confidence, box: box && boxOf(box), faces };
+}
+
+/** `shot` is `{bitmap, frame}`; `choice` is a box that the operator is marking, or null. */
+export function paint(canvas, { bitmap, frame }, choice) {
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+  const pixels = [width, height].map((side) => Math.round(side * devicePixelRatio));
+  if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) [canvas.width, canvas.height] = pixels;
+
+  const pen = canvas.getContext("2d");
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  pen.imageSmoothingQuality = "high";
+  pen.drawImage(bitmap, 0, 0, width, height);
+
+  const scale = width / frame.width;
+  const onScreen = (box) => [box.x, box.y, box.w, box.h].map((value) => value * scale);
+
+  pen.fillStyle = PARTICLE;
+  for (const [x, y] of frame.particles) {
+    pen.beginPath();
+    pen.arc(x * scale, y * scale, 1.6, 0, 2 * Math.PI);
+    pen.fill();
+  }
+  for (const box of frame.faces) outline(pen, onScreen(box), DETECTION, 1.5, [5, 4]);
+  if (frame.box) {
+    const box = onScreen(frame.box);
+    const name = frame.state === "coasting" ? "Coasting" : (frame.person ?? "Target");
+    outline(pen, box, ESTIMATE[frame.state], 2.5);
+    label(pen, `${name} ${Math.round(frame.confidence * 100)}%`, box, ESTIMATE[frame.state], width);
+  }
+  if (choice) outline(pen, onScreen(choice), CHOICE, 2.5);
+}
+
+function outline(pen, box, colour, thickness, dashes = []) {
+  pen.beginPath();
+  pen.roundRect(...box, 3);
+  pen.setLineDash(dashes);
+  pen.lineWidth = thickness + 1.5;
+  pen.strokeStyle = `${INK}70`;
+  pen.stroke();
+  pen.lineWidth = thickness;
+  pen.strokeStyle = colour;
+  pen.stroke();
+}
+
+function label(pen, text, [x, y, , h], colour, pictureWidth) {
+  pen.font = `600 12px ${getComputedStyle(pen.canvas).fontFamily}`;
+  const width = pen.measureText(text).width + 12;
+  const left = Math.max(0, Math.min(x - 1, pictureWidth - width));
+  const top = y > 24 ? y - 23 : y + h + 4;
+  pen.beginPath();
+  pen.roundRect(left, top, width, 19, 4);
+  pen.fillStyle = colour;
+  pen.fill();
+  pen.fillStyle = INK;
+  pen.fillText(text, left + 6, top + 14);
+}

@@ -1,0 +1,168 @@
+// One robot's video. It starts as JPEGs over the HTTP port, moves to WebRTC once a picture has come that way,
+// and moves back when pictures stop coming. Either way a picture is shown only with its own frame's record.
+
+import { about, openSocket } from "./api.js";
+import { byId } from "./dom.js";
+import { frameOf } from "./overlay.js";
+
+const JPEGS_IN_FLIGHT = 2;
+const WEBRTC_CONNECTS_MS = 8000;
+const WEBRTC_LATE_MS = 1500;
+const RETRY_MS = 1000;
+const KEPT_RECORDS = 64;
+const STAMP_BITS = 8; // The stamp is described in stamp.py.
+const STAMP_CELL_PX = 16;
+
+export class Video {
+  #robot;
+  #stage;
+  #socket;
+  #peer = null;
+  #onWebrtc = false;
+  #closed = false;
+  #asked = 0;
+  #jpegRecord = null;
+  #stampRecords = new Map();
+  #early = null; // A WebRTC picture that overtook its record.
+  #records = 0;
+  #shownRecord = 0;
+  #giveUp = null;
+  #callback;
+
+  constructor(robot, stage) {
+    this.#robot = robot;
+    this.#stage = stage;
+    this.#connect();
+  }
+
+  close() {
+    this.#closed = true;
+    this.#endWebrtc();
+    this.#socket.close();
+  }
+
+  #connect() {
+    if (this.#closed) return;
+    this.#asked = 0;
+    this.#socket = openSocket(about("robot/video", this.#robot));
+    this.#socket.onopen = () => {
+      this.#askForJpegs();
+      if (window.RTCPeerConnection) this.#offerWebrtc();
+    };
+    this.#socket.onmessage = ({ data }) => (data instanceof Blob ? this.#gotJpeg(data) : this.#got(JSON.parse(data)));
+    this.#socket.onclose = ({ reason }) => {
+      if (this.#closed) return;
+      this.#endWebrtc();
+      this.#stage.fail(reason || null);
+      setTimeout(() => this.#connect(), RETRY_MS);
+    };
+  }
+
+  #send(message) {
+    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(message));
+  }
+
+  #got(message) {
+    if (message.type === "answer") {
+      this.#peer?.setRemoteDescription(message).catch(() => this.#fallBack());
+    } else if (message.type === "no-webrtc") {
+      this.#fallBack();
+    } else {
+      const seenAt = performance.now() - message.overlay.age_s * 1000;
+      const record = { ...message, frame: frameOf(message.overlay), seenAt, number: ++this.#records };
+      if (message.type === "jpeg") this.#jpegRecord = record;
+      else this.#gotStampRecord(record);
+    }
+  }
+
+  #show(bitmap, { frame, seenAt, number }, route) {
+    if (this.#closed || number < this.#shownRecord) return bitmap.close();
+    this.#shownRecord = number;
+    this.#stage.show({ bitmap, frame, seenAt, route });
+  }
+
+  #askForJpegs() {
+    for (; !this.#onWebrtc && this.#asked < JPEGS_IN_FLIGHT; this.#asked++) this.#send({ type: "next" });
+  }
+
+  async #gotJpeg(jpeg) {
+    const [record, socket] = [this.#jpegRecord, this.#socket];
+    try {
+      this.#show(await createImageBitmap(jpeg), record, "HTTP");
+    } finally {
+      if (socket === this.#socket) this.#asked--;
+      this.#askForJpegs();
+    }
+  }
+
+  async #offerWebrtc() {
+    const peer = (this.#peer = new RTCPeerConnection({ iceServers: [] }));
+    const video = byId("webrtc");
+    const { receiver } = peer.addTransceiver("video", { direction: "recvonly" });
+    receiver.jitterBufferTarget = 0;
+    video.srcObject = new MediaStream([receiver.track]);
+    const onPicture = async () => {
+      this.#callback = video.requestVideoFrameCallback(onPicture);
+      this.#gotStamped(await createImageBitmap(video));
+    };
+    this.#callback = video.requestVideoFrameCallback(onPicture);
+    peer.onconnectionstatechange = () => peer.connectionState === "failed" && this.#fallBack();
+    const connectedInTime = () => peer !== this.#peer || peer.connectionState === "connected";
+    setTimeout(() => connectedInTime() || this.#fallBack(), WEBRTC_CONNECTS_MS);
+    await peer.setLocalDescription();
+    this.#send({ type: "offer", sdp: peer.localDescription.sdp });
+  }
+
+  #gotStampRecord(record) {
+    if (!this.#peer) return;
+    this.#stampRecords.set(record.stamp, record);
+    if (this.#stampRecords.size > KEPT_RECORDS) this.#stampRecords.delete(this.#stampRecords.keys().next().value);
+    this.#giveUp ??= setTimeout(() => this.#fallBack(), this.#onWebrtc ? WEBRTC_LATE_MS : WEBRTC_CONNECTS_MS);
+    if (this.#early) this.#gotStamped(this.#early);
+  }
+
+  async #gotStamped(stamped) {
+    if (this.#early !== stamped) this.#early?.close();
+    const record = this.#stampRecords.get(readStamp(stamped));
+    this.#early = record ? null : stamped;
+    if (!record) return;
+    clearTimeout(this.#giveUp);
+    this.#giveUp = null;
+    this.#onWebrtc = true;
+    this.#show(await createImageBitmap(stamped, 0, 0, ...record.picture_size), record, "WebRTC");
+    stamped.close();
+  }
+
+  #fallBack() {
+    if (!this.#peer) return;
+    this.#endWebrtc();
+    this.#send({ type: "no-webrtc" });
+    this.#askForJpegs();
+  }
+
+  #endWebrtc() {
+    if (this.#peer) byId("webrtc").cancelVideoFrameCallback(this.#callback);
+    clearTimeout(this.#giveUp);
+    this.#peer?.close();
+    this.#early?.close();
+    this.#stampRecords.clear();
+    this.#peer = this.#early = this.#giveUp = null;
+    this.#onWebrtc = false;
+  }
+}
+
+const STAMP_WIDTH_PX = 2 * STAMP_BITS * STAMP_CELL_PX;
+const reader = new OffscreenCanvas(STAMP_WIDTH_PX, 1).getContext("2d", { willReadFrequently: true });
+
+/** The number written beneath a picture, or null if it is damaged. */
+function readStamp(bitmap) {
+  reader.drawImage(bitmap, 0, bitmap.height - STAMP_CELL_PX / 2, STAMP_WIDTH_PX, 1, 0, 0, STAMP_WIDTH_PX, 1);
+  const { data } = reader.getImageData(0, 0, STAMP_WIDTH_PX, 1);
+  const isWhite = (cell) => data[(cell + 0.5) * STAMP_CELL_PX * 4] > 127;
+  let stamp = 0;
+  for (let bit = 0; bit < STAMP_BITS; bit++) {
+    if (isWhite(bit) === isWhite(STAMP_BITS + bit)) return null;
+    stamp |= isWhite(bit) << bit;
+  }
+  return stamp;
+}

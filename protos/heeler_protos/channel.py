@@ -22,6 +22,11 @@ DEAD_AFTER_S = 2.5
 ABANDON_AFTER_S = 12.0
 """After this much silence the connection is closed. Until then it may recover, which saves a handshake."""
 
+NOT_ENROLLED = (
+    "The server does not know this robot: it was revoked, or never enrolled. "
+    "Give --server a new join string from `heeler join-string`."
+)
+
 _BOTH_ENDS = [
     ("grpc.keepalive_time_ms", 5000),
     ("grpc.keepalive_timeout_ms", int(ABANDON_AFTER_S * 1000)),
@@ -58,3 +63,7 @@ def open_channel(address: str, certificate_pem: str, credential: str) -> grpc.Ch
 
 def credential_in(metadata: Iterable[tuple[str, str | bytes]] | None) -> str:
     return str(dict(metadata or ()).get("authorization", "")).removeprefix("Bearer ")
+
+
+def version_mismatch(robot: int, server: int) -> str:
+    return f"The robot speaks protocol {robot} and the server {server}. Install the same Heeler on both."

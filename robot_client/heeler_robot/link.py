@@ -4,6 +4,7 @@ import logging
 import math
 from collections import deque
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,16 +13,17 @@ from pydantic import Field
 from heeler.box import Box
 from heeler.estimate import Estimate, State
 from heeler.frame import Frame
-from heeler.messages import NO_TARGET, Command, Feedback, Offer, Receipt, Status
+from heeler.messages import MAX_IN_FLIGHT, NO_TARGET, Command, Feedback, Offer, Receipt, Status
 from heeler.settings import Settings
+from heeler_robot.pacing import Pacer
 from heeler_robot.transport import Transport
 
 log = logging.getLogger(__name__)
 
-MAX_IN_FLIGHT = 2
 ANSWER_DEADLINE_S = 3.0
 KEPT_OFFERS = 100
 SHOWN_PARTICLES = 40
+SMALLEST_SIDE_PX = 320
 
 
 class LinkSettings(Settings):
@@ -44,6 +46,11 @@ class Target:
     chosen: bool = False
 
 
+class _Sent(NamedTuple):
+    at_s: float
+    size_bytes: int
+
+
 class Link:
     def __init__(self, transport: Transport, settings: LinkSettings, every_n_frames: int = 1) -> None:
         self._transport = transport
@@ -51,7 +58,8 @@ class Link:
         self._every_n_frames = every_n_frames
         self._connection: int | None = None
         self._sequence = 0
-        self._in_flight: dict[int, float] = {}
+        self._in_flight: dict[int, _Sent] = {}
+        self._pacer = Pacer(settings.max_rate_hz, settings.max_kbit_s)
         self._next_at_s = -math.inf
         self._next_index = 0
         self._recent: deque[Offer] = deque(maxlen=KEPT_OFFERS)
@@ -65,15 +73,17 @@ class Link:
         return self._connection is not None
 
     def arrived(self, now_s: float) -> list[Feedback | Command]:
-        messages = self._transport.receive(now_s)
-        for message in messages:
-            if isinstance(message, Feedback):
-                self._answered(message, now_s)
         connection = self._transport.connection(now_s)
         if connection != self._connection:
             self._connection = connection
             self._in_flight.clear()
-        self._in_flight = {n: at_s for n, at_s in self._in_flight.items() if now_s - at_s < ANSWER_DEADLINE_S}
+        messages = self._transport.receive(now_s)
+        for message in messages:
+            if isinstance(message, Feedback):
+                self._answered(message, now_s)
+        self._in_flight = {
+            number: sent for number, sent in self._in_flight.items() if now_s - sent.at_s < ANSWER_DEADLINE_S
+        }
         return messages
 
     def introduce(self, frame: Frame, box: Box, target: Target) -> None:
@@ -100,7 +110,10 @@ class Link:
             self._introduction_sent_as = self._send(offer, now_s)
             return
         shown = particles[:: max(1, len(particles) // SHOWN_PARTICLES)].tolist()
-        offer = self._encode(frame, estimate, target, self._settings.jpeg_quality)
+        rung = self._pacer.rung
+        quality = round(self._settings.jpeg_quality * rung.quality)
+        offer = self._encode(frame, estimate, target, quality, rung.scale)
+        self._pacer.encoded(len(offer.jpeg))
         self._send(replace(offer, particles=tuple(map(tuple, shown))), now_s)
         self._next_index = frame.index + self._every_n_frames
 
@@ -117,14 +130,20 @@ class Link:
         return None
 
     def _answered(self, feedback: Feedback, now_s: float) -> None:
-        if (sent_at_s := self._in_flight.pop(feedback.sequence, None)) is not None:
-            self.round_trip_s = now_s - sent_at_s
+        if sent := self._in_flight.get(feedback.sequence):
+            self.round_trip_s = now_s - sent.at_s
+            self._pacer.answered(feedback, sent.size_bytes, now_s)
+        # Answers come in order, so an earlier offer that is still unanswered was lost.
+        self._in_flight = {n: sent for n, sent in self._in_flight.items() if n > feedback.sequence}
         if self._introduction and feedback.target_id == self._introduction.target_id and not feedback.refusal:
             self._introduced = not feedback.needs_introduction
 
-    def _encode(self, frame: Frame, estimate: Estimate, target: Target, quality: int) -> Offer:
+    def _encode(
+        self, frame: Frame, estimate: Estimate, target: Target, quality: int, shrink: float = 1.0
+    ) -> Offer:
         image = frame.image
-        if (scale := self._settings.max_side_px / max(frame.size)) < 1:
+        side_px = min(max(frame.size), self._settings.max_side_px)
+        if (scale := max(side_px * shrink, min(side_px, SMALLEST_SIDE_PX)) / max(frame.size)) < 1:
             size = [max(1, round(side * scale)) for side in frame.size]
             image = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
         jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
@@ -143,9 +162,8 @@ class Link:
     def _send(self, offer: Offer, now_s: float) -> int:
         self._sequence += 1
         offer = replace(offer, sequence=self._sequence)
-        self._in_flight[offer.sequence] = now_s
+        self._in_flight[offer.sequence] = _Sent(now_s, len(offer.jpeg))
         self._recent.append(offer)
-        airtime_s = len(offer.jpeg) * 8 / (self._settings.max_kbit_s * 1000)
-        self._next_at_s = now_s + max(1 / self._settings.max_rate_hz, airtime_s)
+        self._next_at_s = now_s + self._pacer.interval_s(len(offer.jpeg))
         self._transport.send(offer, now_s)
         return offer.sequence

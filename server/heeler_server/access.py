@@ -5,7 +5,7 @@ from typing import Any
 
 import grpc
 
-from heeler_protos.channel import credential_in
+from heeler_protos.channel import NOT_ENROLLED, credential_in
 from heeler_server.trust import Trust
 
 OPEN_METHODS = {
@@ -13,10 +13,6 @@ OPEN_METHODS = {
     "/grpc.health.v1.Health/Check",
     "/grpc.health.v1.Health/Watch",
 }
-NOT_ENROLLED = (
-    "The server does not know this robot: it was revoked, or never enrolled. "
-    "Give --server a new join string from `heeler join-string`."
-)
 
 
 class Access(grpc.aio.ServerInterceptor):

@@ -15,10 +15,9 @@ from heeler_protos.private_file import PrivateFile
 from heeler_server.commands import Issued, new_command_id
 from heeler_server.intake import check_box
 from heeler_server.meter import Meter
+from heeler_server.options import MAX_ROBOTS
 from heeler_server.robot import Robot
 from heeler_server.views import CommandView, Moment, Picture, RobotView, ServerView
-
-MAX_ROBOTS = 64
 
 
 class UnknownRobot(HeelerError):

@@ -39,6 +39,8 @@ def admit(offer: Offer) -> Image:
     width, height = offer.frame_size
     if len(offer.jpeg) > MAX_JPEG_BYTES or max(width, height) > MAX_FRAME_SIDE_PX:
         raise Refused(Refusal.TOO_LARGE, f"A frame of {width}x{height} in {len(offer.jpeg)} bytes.")
+    if len(offer.particles) > MAX_PARTICLES:
+        raise Refused(Refusal.TOO_LARGE, f"An offer shows at most {MAX_PARTICLES} particles.")
     _require(min(width, height) > 0, "The frame has no size.")
     check_numbers([offer.captured_at_s, *(value for point in offer.particles for value in point)])
     _check_target(offer.estimate, offer.person)
@@ -59,6 +61,12 @@ def check_box(box: Box, frame_size: tuple[int, int]) -> None:
         all(abs(value) <= reach for value in box) and min(box.w, box.h) > 0.01,
         f"The box {tuple(box)} has no area, or is nowhere near the frame.",
     )
+
+
+def check_report(report: wire.Report) -> None:
+    _require(len(report.samples) <= MAX_SAMPLES, f"A report holds at most {MAX_SAMPLES} samples.")
+    check_numbers([report.round_trip_s, *(sample.clock_s for sample in report.samples)])
+    _require(all(0 <= sample.confidence <= 1 for sample in report.samples), "Confidence runs from 0 to 1.")
 
 
 def check_status(status: Status) -> None:

@@ -31,7 +31,6 @@ class Robot:
         self.name = name
         self.outlet: Outlet | None = None
         self.run_id: int | None = None
-        self.past_runs: deque[int] = deque(maxlen=8)
         self.commands = CommandLog()
         self.picture: Picture | None = None
         self.new_picture = asyncio.Event()
@@ -52,10 +51,8 @@ class Robot:
 
     def attach(self, outlet: Outlet, run_id: int, now_s: float) -> None:
         if self.outlet:
-            self.outlet.close(f"Another client has connected as {self.name!r}.")
+            self.outlet.close(f"A newer stream has taken over as {self.name!r}.")
         if run_id != self.run_id:
-            if self.run_id is not None:
-                self.past_runs.append(self.run_id)
             self.run_id, self.timeline_clock_s = run_id, None
             self.commands.keep_only_stops()
             self._shown.clear()
@@ -65,8 +62,8 @@ class Robot:
         for issued in self.commands.pending(now_s):
             outlet.deliver(issued)
 
-    def connected(self, now_s: float) -> bool:
-        return bool(self.outlet and self._seen_at_s is not None and now_s - self._seen_at_s < DEAD_AFTER_S)
+    def connected(self, now_s: float, within_s: float = DEAD_AFTER_S) -> bool:
+        return bool(self.outlet and self._seen_at_s is not None and now_s - self._seen_at_s < within_s)
 
     def heard(self, robot_clock_s: float, size_bytes: int, now_s: float) -> float:
         """Note a message. Returns how much longer it travelled than the quickest of the last few."""

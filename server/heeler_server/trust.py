@@ -5,8 +5,10 @@ Every check reads the data folder afresh, so a revocation or rotation by another
 
 import hashlib
 import hmac
+import logging
 import re
 import secrets
+import ssl
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -18,6 +20,9 @@ from heeler.names import check_name
 from heeler_protos.join import Address, Join, fingerprint_of
 from heeler_protos.private_file import PrivateFile, write_private
 from heeler_server.certificate import make_certificate
+from heeler_server.options import ServerOptions
+
+log = logging.getLogger(__name__)
 
 MAX_ENROLLED = 256
 
@@ -72,6 +77,14 @@ class Trust:
                 certificate, key = make_certificate()
                 write_private(self.key_path, key)
                 write_private(self.certificate_path, certificate)
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(self.certificate_path, self.key_path)
+            self.fingerprint = fingerprint_of(self.certificate_path.read_text("ascii"))
+        except (ssl.SSLError, ValueError):
+            raise HeelerError(
+                f"{self.certificate_path} or its key is damaged. Restore both, or delete both; "
+                "each robot must then be revoked and enrolled again."
+            ) from None
 
     @classmethod
     def existing(cls, data_dir: Path) -> "Trust":
@@ -96,13 +109,7 @@ class Trust:
     def join(self, address: Address | None = None) -> Join:
         if (address := address or self.grpc_address) is None:
             raise HeelerError("The server has no address yet. Start `heeler serve`, or give --address.")
-        try:
-            fingerprint = fingerprint_of(self.certificate_path.read_text("ascii"))
-        except ValueError:
-            raise HeelerError(
-                f"{self.certificate_path} is damaged. Restore it, or delete it and enrol each robot again."
-            ) from None
-        return Join(address, self._file.read().join_secret, fingerprint)
+        return Join(address, self._file.read().join_secret, self.fingerprint)
 
     @property
     def login_token(self) -> str:
@@ -118,12 +125,15 @@ class Trust:
             raise HeelerError("The dashboard has no address yet. Start `heeler serve` first.")
         return f"{url.rstrip('/')}/#token={self.login_token}"
 
-    def enrol(self, join_secret: str, name: str, credential: str) -> None:
+    def check_join_secret(self, join_secret: str) -> None:
         if not _same(join_secret, self._file.read().join_secret):
             raise WrongSecret(
                 "The join string is out of date: the server's secret was rotated, or a robot revoked. "
                 "`heeler join-string` on the server prints the present one."
             )
+
+    def enrol(self, join_secret: str, name: str, credential: str) -> None:
+        self.check_join_secret(join_secret)
         name = check_name(name)
         if not re.fullmatch("[0-9a-f]{64}", credential):
             raise HeelerError("A credential is 64 hexadecimal digits.")
@@ -162,3 +172,14 @@ class Trust:
                 stored.join_secret = _new_secret()
             if login:
                 stored.login_token = _new_secret()
+
+
+def join_string(data_dir: Path, address: str | None) -> str:
+    """With an address, it can be made before the server first starts."""
+    if address is None:
+        return str(Trust.existing(data_dir).join())
+    trust = Trust(data_dir)
+    if trust.grpc_address is None:
+        log.warning("No server has run in %s yet. This join string is for one that will.", data_dir)
+    port = trust.grpc_address.port if trust.grpc_address else ServerOptions.grpc_port
+    return str(trust.join(Address.parse(address, port)))

@@ -105,20 +105,24 @@ class EnrolRequest(_message.Message):
     JOIN_SECRET_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     CREDENTIAL_FIELD_NUMBER: _builtins.int
+    CHECK_ONLY_FIELD_NUMBER: _builtins.int
     join_secret: _builtins.str
     name: _builtins.str
     credential: _builtins.str
     """64 hexadecimal digits. The robot draws and stores them first, so a lost reply cannot lock it out."""
+    check_only: _builtins.bool
+    """Only ask whether the credential, or else the join secret, is good."""
     def __init__(
         self,
         *,
         join_secret: _builtins.str = ...,
         name: _builtins.str = ...,
         credential: _builtins.str = ...,
+        check_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["credential", b"credential", "join_secret", b"join_secret", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_only", b"check_only", "credential", b"credential", "join_secret", b"join_secret", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -128,12 +132,20 @@ Global___EnrolRequest: _TypeAlias = EnrolRequest  # noqa: Y015
 class EnrolReply(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    PROTOCOL_VERSION_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    protocol_version: _builtins.int
+    name: _builtins.str
+    """The name that the credential stands for; empty if it stands for none yet."""
     def __init__(
         self,
+        *,
+        protocol_version: _builtins.int = ...,
+        name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "protocol_version", b"protocol_version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

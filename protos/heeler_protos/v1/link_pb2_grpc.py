@@ -59,6 +59,7 @@ class RobotLinkServicer:
     def Follow(self, request_iterator, context):
         """The robot's one stream. It sends Hello and the server answers Welcome. The robot's next message
         makes this the robot's stream and ends any other, so it may dial several and use the first to answer.
+        While one run of a robot is being heard, another run gets ALREADY_EXISTS.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

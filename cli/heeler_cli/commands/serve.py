@@ -1,0 +1,49 @@
+"""`heeler serve`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from heeler_cli import options
+from heeler_server.options import ServerOptions
+
+if TYPE_CHECKING:
+    from heeler_server.trust import Trust
+
+
+def _option(name: str, **details: Any) -> Any:
+    field = name.replace("-", "_")
+    default, envvar = getattr(ServerOptions, field), f"HEELER_{field.upper()}"
+    return click.option(f"--{name}", default=default, envvar=envvar, show_envvar=True, **details)
+
+
+@click.command()
+@options.server_data
+@_option("host", metavar="HOST", help="Where to listen. 0.0.0.0 lets other machines in.")
+@_option("grpc-port", type=options.PORT, metavar="PORT", help="The robots' port.")
+@_option("http-port", type=options.PORT, metavar="PORT", help="The dashboard's port.")
+@_option("detector", type=click.Choice(["auto", "yunet", "haar"]), help="auto is YuNet, or else Haar.")
+@_option("advertise", metavar="HOST[:PORT]", help="The address for join strings, if not this machine's own.")
+@_option("certificate", type=options.FILE, help="Your own certificate for the dashboard, as PEM.")
+@_option("key", type=options.FILE, help="The key of --certificate, unless that file holds it.")
+@_option("plain-http", is_flag=True, help="Serve the dashboard without TLS, because a proxy adds it.")
+@_option("max-robots", type=click.IntRange(1, 256), help="Further robots are refused.")
+def command(**chosen: Any) -> None:
+    """Run the lab server: the face detector, the bank and the dashboard.
+
+    Example: heeler serve --host 0.0.0.0
+    """
+    from heeler_server.app import serve
+
+    serve(ServerOptions(**chosen), _show_the_way_in)
+
+
+def _show_the_way_in(trust: "Trust") -> None:
+    """A container's terminal is copied to its log, so secrets are not shown there either."""
+    in_container = any(Path(mark).exists() for mark in ("/.dockerenv", "/run/.containerenv"))
+    if sys.stdout.isatty() and not in_container:
+        click.echo(f"Dashboard:   {trust.login_link()}\nJoin string: {trust.join()}")
+    else:
+        click.echo("`heeler login-link` opens the dashboard, and `heeler join-string` lets a robot in.")

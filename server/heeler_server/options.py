@@ -1,0 +1,21 @@
+"""How a server is set up. `heeler serve --help` describes each field."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+MAX_ROBOTS = 64
+
+
+@dataclass(frozen=True)
+class ServerOptions:
+    data: Path
+    host: str = "127.0.0.1"
+    grpc_port: int = 50051
+    http_port: int = 8000
+    detector: Literal["auto", "yunet", "haar"] = "auto"
+    advertise: str | None = None
+    certificate: Path | None = None
+    key: Path | None = None
+    plain_http: bool = False
+    max_robots: int = MAX_ROBOTS

@@ -127,6 +127,8 @@ class Database:
         """Refuse a file that this Heeler must not write to. Returns whether the bank has yet to be made."""
         if not self.path.exists():
             return True
+        if self.path.stat().st_size == 1:  # SQLite takes this for an empty file.
+            raise self._damaged("it is cut short")
         # Even a read-only connection would make a log and its index, so ask for none unless one is there.
         logged = self.path.with_name(f"{FILE_NAME}-wal").exists()
         address = f"{self.path.resolve().as_uri()}?{'mode=ro' if logged else 'immutable=1'}"

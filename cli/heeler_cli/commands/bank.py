@@ -76,9 +76,9 @@ def export(name: str, file: Path, data: Path) -> None:
     """
     from heeler_protos.private_file import write_private
 
-    if file.exists():
-        raise HeelerError(f"{file} exists already. Choose another name, or remove it.")
     with _existing(data) as store:
+        if file.exists():  # While the store is open, so that its log counts too.
+            raise HeelerError(f"{file} exists already. Choose another name.")
         contents = store.export(name)
     file.parent.mkdir(parents=True, exist_ok=True)
     write_private(file, contents)

@@ -1,6 +1,8 @@
 """The controllers that turn a sighting of the person into a wish for the wheels."""
 
+import cmath
 import math
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field
@@ -22,8 +24,15 @@ CLOSE_ENOUGH_RAD = math.radians(1.5)
 SMOOTHING_S = 0.3
 """The time over which sightings are averaged."""
 LONGEST_GAP_S = 1.0
-"""Sightings further apart than this say nothing about the person's velocity."""
+LONGEST_JUMP_M = 0.7
+"""Sightings further apart than either say nothing about the person's velocity."""
 FASTEST_WALK_M_S = 2.0
+BERTH_M = 0.45
+"""How far from an echo the base's centre would like to pass."""
+SWERVE_RANGE_M = 1.1
+OWN_ECHO_M = 0.45
+"""An echo this close to the person is the person."""
+WIDEST_SWERVE_RAD = math.radians(11)
 
 
 class FollowSettings(Settings):
@@ -46,7 +55,7 @@ class FollowSettings(Settings):
     """How long after a loss the robot may turn toward where the person went."""
     odometry: bool = True
     """Tell the tracker how the robot's own turn has moved the image."""
-    thesis_width_px: int = Field(1280, ge=16)
+    thesis_width_px: int = Field(1920, ge=16)
     """`thesis` counts its error in pixels of an image this wide, whatever the camera's resolution."""
 
 
@@ -77,12 +86,12 @@ class Trail:
 
     def see(self, pose: Pose, place: Place, at_s: float) -> None:
         step_s = at_s - self.seen_at_s
-        if step_s > LONGEST_GAP_S:
-            self._position_m, self._velocity_m_s = _on_floor(pose, place), 0j
+        expected_m = self._position_m + self._velocity_m_s * step_s
+        surprise_m = _on_floor(pose, place) - expected_m
+        if step_s > LONGEST_GAP_S or abs(surprise_m) > LONGEST_JUMP_M:
+            self._position_m, self._velocity_m_s = expected_m + surprise_m, 0j
         elif step_s > 0:
             memory = math.exp(-step_s / SMOOTHING_S)
-            expected_m = self._position_m + self._velocity_m_s * step_s
-            surprise_m = _on_floor(pose, place) - expected_m
             self._position_m = expected_m + (1 - memory**2) * surprise_m
             self._velocity_m_s += (1 - memory) ** 2 / step_s * surprise_m
             self._velocity_m_s /= max(1, abs(self._velocity_m_s) / FASTEST_WALK_M_S)
@@ -91,7 +100,7 @@ class Trail:
     def place(self, pose: Pose, at_s: float) -> Place:
         """Where the person is by now, seen from `pose`."""
         offset_m = self._offset_m(pose, at_s)
-        bearing_rad = math.atan2(offset_m.imag, offset_m.real) - pose.heading_rad
+        bearing_rad = cmath.phase(offset_m) - pose.heading_rad
         return Place(abs(offset_m), math.remainder(bearing_rad, math.tau))
 
     def pace_m_s(self, pose: Pose, at_s: float) -> tuple[float, float]:
@@ -119,6 +128,24 @@ def smooth_velocity(settings: FollowSettings, place: Place, away_m_s: float, acr
     )
 
 
+def swerve_rad(place: Place, echoes: Iterable[tuple[float, float]]) -> float:
+    """How far left of the person to aim, so that a cut corner does not end at a doorpost.
+
+    The echo that intrudes most on each side pushes. The sum is small enough to keep the person in view.
+    """
+    push_left_rad = push_right_rad = 0.0
+    for ahead_m, left_m in echoes:
+        echo = complex(ahead_m, left_m) * cmath.rect(1, -place.bearing_rad)
+        range_m, bearing_rad = cmath.polar(echo)
+        if range_m < min(SWERVE_RANGE_M, place.range_m) and abs(echo - place.range_m) > OWN_ECHO_M:
+            push_rad = math.asin(BERTH_M / max(range_m, BERTH_M)) - abs(bearing_rad)
+            if bearing_rad < 0:
+                push_left_rad = max(push_left_rad, push_rad)
+            else:
+                push_right_rad = max(push_right_rad, push_rad)
+    return _clip((push_left_rad - push_right_rad) / 2, -WIDEST_SWERVE_RAD, WIDEST_SWERVE_RAD)
+
+
 def turn_toward(settings: FollowSettings, bearing_rad: float, sweep_rad_s: float = 0.0) -> float:
     error_rad = bearing_rad - _clip(bearing_rad, -CLOSE_ENOUGH_RAD, CLOSE_ENOUGH_RAD)
     limit = settings.max_turn_rad_s
@@ -136,8 +163,7 @@ def eased(settings: FollowSettings, last: Velocity, wish: Velocity, step_s: floa
 
 
 def _on_floor(pose: Pose, place: Place) -> complex:
-    angle_rad = pose.heading_rad + place.bearing_rad
-    return complex(pose.x_m, pose.y_m) + place.range_m * complex(math.cos(angle_rad), math.sin(angle_rad))
+    return complex(pose.x_m, pose.y_m) + cmath.rect(place.range_m, pose.heading_rad + place.bearing_rad)
 
 
 def _clip(value: float, lowest: float, highest: float) -> float:

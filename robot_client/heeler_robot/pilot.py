@@ -6,7 +6,16 @@ from heeler.estimate import Estimate, State
 from heeler.frame import Frame
 from heeler.messages import BaseStatus
 from heeler_robot.base import Base, Order, Pose, Reading, Velocity
-from heeler_robot.follow import FollowSettings, Trail, eased, smooth_velocity, thesis_velocity, turn_toward
+from heeler_robot.follow import (
+    SMOOTHING_S,
+    FollowSettings,
+    Trail,
+    eased,
+    smooth_velocity,
+    swerve_rad,
+    thesis_velocity,
+    turn_toward,
+)
 from heeler_robot.geometry import CameraSettings, Lens, Place
 from heeler_robot.odometry import Odometry, turn_between
 
@@ -35,6 +44,7 @@ class Pilot:
         self._trail: Trail | None = None
         self._lost_at_s: float | None = None
         self._velocity = Velocity.ZERO
+        self._swerve_rad = 0.0
         self._waiting: str | None = None
 
     def sense(self, frame: Frame, now_s: float) -> Warp | None:
@@ -82,14 +92,14 @@ class Pilot:
     def status(self) -> BaseStatus:
         reading = self._odometry.newest(self._now_s)
         if reading is None:
-            return BaseStatus(False, 0.0, 0.0, None, self.base.latched, None)
+            return BaseStatus(False, 0.0, 0.0, None, self.base.latched, self.base.holding)
         return BaseStatus(
             connected=True,
             speed_m_s=reading.velocity.speed_m_s,
             turn_rad_s=reading.velocity.turn_rad_s,
             battery_v=reading.battery_v,
             latched=self.base.latched,
-            holding=self._waiting or reading.holding,
+            holding=self.base.holding or self._waiting,
         )
 
     def _exposed_at_s(self, frame: Frame) -> float:
@@ -108,6 +118,17 @@ class Pilot:
 
     def _pursue(self, trail: Trail, pose: Pose, advance: bool) -> Velocity:
         place, pace_m_s = trail.place(pose, self._now_s), trail.pace_m_s(pose, self._now_s)
+        if (
+            advance
+            and place.range_m > self._settings.distance_m
+            and (reading := self._odometry.newest(self._now_s))
+        ):
+            self._swerve_rad += (
+                (swerve_rad(place, reading.echoes) - self._swerve_rad) * self._step_s / SMOOTHING_S
+            )
+        else:
+            self._swerve_rad *= 1 - self._step_s / SMOOTHING_S
+        place = Place(place.range_m, place.bearing_rad + self._swerve_rad)
         wish = smooth_velocity(self._settings, place, *pace_m_s)
         velocity = eased(self._settings, self._velocity, wish, self._step_s)
         return velocity if advance and not self.base.latched else Velocity(0.0, velocity.turn_rad_s)

@@ -13,7 +13,7 @@ from heeler.arrays import Floats
 COLUMNS, ROWS = 3, 2
 ROOM_M = 5.0
 CEILING_M = 2.7
-DOOR_WIDTH_M = 1.0
+DOOR_WIDTH_M = 0.9
 DOOR_HEIGHT_M = 2.1
 DOOR_OFFSETS_M = (-0.6, 0.0, 0.6)
 SIDES = (1, 1j, -1, -1j)

@@ -1,7 +1,5 @@
 """Paints a building's walls, ceiling and floor, with the light baked in."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -20,6 +18,7 @@ from heeler_lab.sim.building import (
 )
 
 WALL_PX_M = 80
+WALL_ROWS, WALL_COLUMNS = round(CEILING_M * WALL_PX_M), round(ROOM_M * WALL_PX_M)
 LEVEL_PX_M = 40
 PAINTS = (
     (214, 222, 226),
@@ -36,26 +35,24 @@ DARK = (52, 48, 46)
 Colour = tuple[int, ...]
 
 
-class Decor(NamedTuple):
-    """Pixels are packed, blue in the lowest byte."""
-
-    walls: Image
-    """By room, side, height above the floor, and x or y from the room's corner."""
-    levels: Image
-    """The floor and the ceiling, by y and x."""
-
-
-def decorate(building: Building) -> Decor:
+def decorate(building: Building) -> Image:
+    """One atlas. Down its left run the walls, by room and side, each with its foot first and its columns
+    in the order of x or y. To their right lie the floor and, below that, the ceiling."""
     rng = np.random.default_rng([building.seed, 1])
-    walls = []
-    for room, paint in enumerate(rng.permutation(PAINTS).tolist()):
-        walls.append([_packed(_wall(building, room, side, paint, rng)) for side in range(len(SIDES))])
-    return Decor(np.array(walls), np.array([_packed(level) for level in _levels(building, rng)]))
+    paints = enumerate(rng.permutation(PAINTS).tolist())
+    walls = np.vstack(
+        [
+            _pixels(_wall(building, room, side, paint, rng))
+            for room, paint in paints
+            for side in range(len(SIDES))
+        ]
+    )
+    levels = _pixels(np.vstack(_levels(building, rng)))
+    return np.hstack([walls, np.pad(levels, ((0, len(walls) - len(levels)), (0, 0), (0, 0)), "edge")])
 
 
-def _packed(colours: Floats) -> Image:
-    pixels = cv2.GaussianBlur(cv2.convertScaleAbs(colours), (3, 3), 0.6)
-    return cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA).view(np.uint32)[..., 0]
+def _pixels(colours: Floats) -> Image:
+    return cv2.GaussianBlur(cv2.convertScaleAbs(colours), (3, 3), 0.6)
 
 
 def _mottle(shape: tuple[int, ...], depth: float, rng: Generator) -> Floats:
@@ -64,7 +61,7 @@ def _mottle(shape: tuple[int, ...], depth: float, rng: Generator) -> Floats:
 
 
 def _wall(building: Building, room: int, side: int, paint: Colour, rng: Generator) -> Floats:
-    wall = np.full((round(CEILING_M * WALL_PX_M), round(ROOM_M * WALL_PX_M), 3), paint, np.uint8)
+    wall = np.full((WALL_ROWS, WALL_COLUMNS, 3), paint, np.uint8)
     corner = centre(room) - (1 + 1j) * ROOM_M / 2
     door_m = building.doors_m[room, side] - (corner.real if side % 2 else corner.imag)
     _fill(wall, 0, 0, ROOM_M, 0.1, WHITE)

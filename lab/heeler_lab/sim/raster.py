@@ -1,4 +1,4 @@
-"""The renderer's compiled loops. Textures hold packed pixels: blue, green, red and alpha from the low byte."""
+"""The renderer's compiled loops. Sprites hold packed pixels: blue, green, red and alpha, low byte first."""
 
 import math
 
@@ -7,7 +7,7 @@ import numpy as np
 from heeler.arrays import Floats, Image
 from heeler.jit import kernel
 from heeler_lab.sim.building import CEILING_M, COLUMNS, DOOR_HEIGHT_M, DOOR_WIDTH_M, ROOM_M, ROWS
-from heeler_lab.sim.decor import LEVEL_PX_M, WALL_PX_M
+from heeler_lab.sim.decor import LEVEL_PX_M, WALL_COLUMNS, WALL_PX_M, WALL_ROWS
 
 MOST_WALLS = COLUMNS + ROWS
 """A ray meets no more walls than this, doorways included."""
@@ -68,40 +68,33 @@ def cast_rays(origin: complex, directions: Floats, doors_m: Floats) -> Floats:
 
 
 @kernel
-def draw_rooms(
-    rays: Image, slopes: Floats, eye: Floats, directions: Floats, hits: Floats, walls: Image, levels: Image
-) -> tuple[Image, Floats]:
+def map_rooms(
+    rays: Image, slopes: Floats, eye: Floats, directions: Floats, hits: Floats
+) -> tuple[Floats, Floats, Floats]:
     """Each pixel looks along one of the `rays` at its slope, from `eye` (x, y, z).
 
-    Also returns each pixel's range along the floor to the first wall that would hide a person.
+    Returns its column and row in the atlas, and its range to the first wall that would hide a person.
     """
-    ranges_m = np.empty(rays.shape, np.float32)
-    image = np.empty((*rays.shape, 3), np.uint8)
-    wall_rows = walls.shape[2]
-    atlas = walls.reshape(-1, walls.shape[3])
-    floor, ceiling = levels[0], levels[1]
+    columns = np.empty(rays.shape, np.float32)
+    rows, ranges_m = np.empty_like(columns), np.empty_like(columns)
     for v in range(rays.shape[0]):
         for u in range(rays.shape[1]):
             ray, slope, hit = rays[v, u], slopes[v, u], 0
+            ranges_m[v, u] = hits[ray, MOST_WALLS, 0]
             height_m = eye[2] + slope * hits[ray, hit, 0]
             while 0 <= height_m < hits[ray, hit, 3]:
                 hit += 1
                 height_m = eye[2] + slope * hits[ray, hit, 0]
             if 0 <= height_m < CEILING_M:
-                row = hits[ray, hit, 1] * wall_rows + min(height_m * WALL_PX_M, wall_rows - 1)
-                colour = _sample(atlas, hits[ray, hit, 2] * WALL_PX_M, row)
+                columns[v, u] = min(hits[ray, hit, 2] * WALL_PX_M, WALL_COLUMNS - 1)
+                rows[v, u] = hits[ray, hit, 1] * WALL_ROWS + min(height_m * WALL_PX_M, WALL_ROWS - 1)
             else:
                 range_m = ((CEILING_M if slope > 0 else 0) - eye[2]) / slope
-                x = (eye[0] + range_m * directions[ray].real) * LEVEL_PX_M
-                y = (eye[1] + range_m * directions[ray].imag) * LEVEL_PX_M
-                colour = _sample(ceiling, x, y) if slope > 0 else _sample(floor, x, y)
-            image[v, u, 0], image[v, u, 1], image[v, u, 2] = (
-                colour & 255,
-                colour >> 32 & 255,
-                colour >> 16 & 255,
-            )
-            ranges_m[v, u] = hits[ray, MOST_WALLS, 0]
-    return image, ranges_m
+                columns[v, u] = WALL_COLUMNS + (eye[0] + range_m * directions[ray].real) * LEVEL_PX_M
+                rows[v, u] = (
+                    eye[1] + range_m * directions[ray].imag + (slope > 0) * ROWS * ROOM_M
+                ) * LEVEL_PX_M
+    return columns, rows, ranges_m
 
 
 @kernel
@@ -114,7 +107,7 @@ def draw_sprite(
     range_m: float,
     ranges_m: Floats,
 ) -> None:
-    """Lay a premultiplied sprite over the pixels within `bounds` that show nothing nearer, and note its range.
+    """Lay a premultiplied sprite over what is within `bounds` and not nearer, and note its range.
 
     `ranges_m` may have half the image's resolution. `gains` is the light on the sprite, in 256ths.
     """

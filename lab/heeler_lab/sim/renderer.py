@@ -14,7 +14,7 @@ from heeler_lab.sim.building import Building
 from heeler_lab.sim.decor import decorate
 from heeler_lab.sim.figure import BODY, HEAD, body_sprite, face_box_m, head_sprite
 from heeler_lab.sim.people import Person, Stance
-from heeler_lab.sim.raster import cast_rays, draw_rooms, draw_sprite
+from heeler_lab.sim.raster import cast_rays, draw_sprite, map_rooms
 from heeler_robot.geometry import CameraSettings, Lens
 
 EXPOSURE_S = 1 / 60
@@ -56,7 +56,7 @@ class Renderer:
         self, building: Building, people: Sequence[Person], camera: CameraSettings, size: tuple[int, int]
     ) -> None:
         self._building, self._people, self._lens = building, people, Lens(camera, size)
-        self._decor = decorate(building)
+        self._atlas = decorate(building)
         self._rng = np.random.default_rng([building.seed, 3])
         width, height = size
         u, v = np.meshgrid(np.arange(1, width, 2), np.arange(1, height, 2))
@@ -77,7 +77,8 @@ class Renderer:
         directions = self._fan * cmath.rect(1, moment.heading_rad)
         hits = cast_rays(moment.at, directions, self._building.doors_m)
         eye = np.array([moment.at.real, moment.at.imag, self._lens.settings.height_m])
-        coarse, ranges_m = draw_rooms(self._rays, self._slopes, eye, directions, hits, *self._decor)
+        columns, rows, ranges_m = map_rooms(self._rays, self._slopes, eye, directions, hits)
+        coarse = cv2.remap(self._atlas, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         turn_rad = math.remainder(moment.heading_rad - just_before.heading_rad, math.tau)
         coarse = _smeared(coarse, turn_rad * dimness * self._lens.focal_px / 2)
 
@@ -152,7 +153,7 @@ class Renderer:
         return plane @ [[roll.real, -roll.imag, 0], [roll.imag, roll.real, 0], [0, 0, 1]]
 
     def _plane(self, person: Person, stance: Stance, offset: complex, bow_rad: float) -> Floats:
-        """The homography to pixels from metres right of and below the face, on a plane turned to the camera."""
+        """To pixels from metres right of and below the face, on a plane turned to the camera."""
         away = offset / abs(offset)
         rise_m = person.face_height_m + 0.01 * math.cos(2 * stance.stride_rad) - self._lens.settings.height_m
         right_down_origin = [

@@ -78,6 +78,9 @@ class World:
         origin = at + complex(mount.x_m, mount.y_m) * cmath.rect(1, heading_rad)
         axis = cmath.rect(1, heading_rad + mount.heading_rad)
         ranges_m = [float(self.building.wall_ranges_m(np.array([origin]), axis * CONE).min())]
+        # A doorpost has a face toward the robot even when its wall is seen end on.
+        posts = (self.building.walls - origin) / axis
+        ranges_m += abs(posts[abs(np.angle(posts)) < HALF_CONE_RAD]).tolist()
         for person in self.people:
             range_m, bearing_rad = cmath.polar((person.position(walked_s) - origin) / axis)
             if abs(bearing_rad) < HALF_CONE_RAD + math.atan2(LEGS_RADIUS_M, range_m):

@@ -1,0 +1,48 @@
+"""`heeler calibrate`."""
+
+from pathlib import Path
+
+import click
+
+from heeler_cli import options
+
+
+@click.command()
+@click.option(
+    "--camera", required=True, metavar="SOURCE", help="Camera index, stream address, file or folder."
+)
+@click.option(
+    "--range",
+    "range_m",
+    type=click.FloatRange(0.5, 5),
+    required=True,
+    metavar="METRES",
+    help="From the camera to the person, along the floor.",
+)
+@click.option(
+    "--face-height",
+    "face_height_m",
+    type=click.FloatRange(0.3, 2.1),
+    metavar="METRES",
+    help="Of the person's nose above the floor. Also measures the camera's pitch.",
+)
+@options.config
+@options.server_data
+def command(
+    camera: str, range_m: float, face_height_m: float | None, config: Path | None, data: Path
+) -> None:
+    """Measure the settings that turn a face's size into range.
+
+    Stand alone at a measured distance in front of the robot, and look at its camera for a few seconds.
+    Nothing moves. Put the lines it prints in your settings file.
+
+    Example: heeler calibrate --camera 0 --range 1.5 --face-height 1.62
+    """
+    from heeler_lab.calibrate import calibrate
+    from heeler_robot.camera import open_camera
+    from heeler_robot.config import load_config
+    from heeler_server.vision import load_vision
+
+    settings, vision = load_config(config).camera, load_vision("auto", data / "models")
+    with open_camera(camera) as frames:
+        click.echo(calibrate(frames, vision, settings, range_m, face_height_m))

@@ -1,0 +1,137 @@
+"""The sets of walks behind `heeler sim walks`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from heeler.presets import preset
+from heeler.settings import Settings
+from heeler_lab.annotate import annotated
+from heeler_lab.emulation import PROFILES, LinkProfile
+from heeler_lab.sim.walk import SIZE, Outcome, swing, walk
+from heeler_lab.video_writer import VideoWriter
+from heeler_robot.config import Config
+from heeler_server.vision import Vision
+
+PACE_M_S = 0.3
+THESIS_PACE_M_S = 0.15
+RAISED_LIMIT_M_S = 1.2
+PACE_STEP_M_S = 0.05
+
+Sectioned = TypeVar("Sectioned", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Walks that differ only in their seed."""
+
+    name: str
+    config: Config
+    link: LinkProfile
+    pace_m_s: float
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    @property
+    def held(self) -> bool:
+        return all(outcome.passed for outcome in self.outcomes)
+
+
+@dataclass
+class Course:
+    """Runs the sets, and gathers what comes of them."""
+
+    config: Config
+    vision: Vision
+    seeds: range
+    seconds: float
+    videos: Path | None = None
+    trials: list[Trial] = field(default_factory=list)
+    swings: dict[str, list[float]] = field(default_factory=dict)
+
+    def run(self, sets: Sequence[str]) -> Iterator[str]:
+        """Yields a line of news after each walk."""
+        for name in sets:
+            own: dict[str, Callable[[], Iterator[str]]] = {
+                "outage": self._outage,
+                "thesis": self._thesis,
+                "odometry": self._odometry,
+                "swing": self._swing,
+                "fastest": self._fastest,
+            }
+            yield from own[name]() if name in own else self._walks(name, self.config, PROFILES[name])
+
+    def _outage(self) -> Iterator[str]:
+        """For the middle half of the walk."""
+        link = replace(PROFILES["wifi"], outages=((self.seconds / 4, self.seconds / 2),))
+        return self._walks("outage", self.config, link)
+
+    def _thesis(self) -> Iterator[str]:
+        for name, config in (("slow", self.config), ("slow-thesis", thesis_config(self.config))):
+            yield from self._walks(name, config, PROFILES["lan"], THESIS_PACE_M_S)
+
+    def _odometry(self) -> Iterator[str]:
+        blind = _changed(self.config, follow={"odometry": False})
+        return self._walks("flaky-no-odometry", blind, PROFILES["flaky"])
+
+    def _swing(self) -> Iterator[str]:
+        for name, odometry in (("with odometry", True), ("without", False)):
+            config = _changed(self.config, follow={"odometry": odometry})
+            self.swings[name] = [swing(config, self.vision, seed=seed) for seed in self.seeds]
+            yield f"swing, {name}: scores {' '.join(f'{score:.2f}' for score in self.swings[name])}"
+
+    def _fastest(self) -> Iterator[str]:
+        """Ever faster, until one walk fails."""
+        raised = {"max_speed_m_s": RAISED_LIMIT_M_S}
+        config = _changed(self.config, follow=raised, safety=raised)
+        for step in range(1, round((RAISED_LIMIT_M_S - PACE_M_S) / PACE_STEP_M_S)):
+            pace_m_s = round(PACE_M_S + step * PACE_STEP_M_S, 2)
+            for news in self._walks(f"fast-{pace_m_s:.2f}", config, PROFILES["wifi"], pace_m_s):
+                yield news
+                if not self.trials[-1].held:
+                    return
+
+    def _walks(
+        self, name: str, config: Config, link: LinkProfile, pace_m_s: float = PACE_M_S
+    ) -> Iterator[str]:
+        trial = Trial(name, config, link, pace_m_s)
+        self.trials.append(trial)
+        for seed in self.seeds:
+            outcome = self._walk(trial, seed)
+            trial.outcomes.append(outcome)
+            yield (
+                f"{name}, seed {seed}: at heel {outcome.at_heel:.1%}, {outcome.collisions} collisions, "
+                f"{outcome.wrong_person_s:.1f} s toward a stranger, score {outcome.score:.2f}"
+            )
+
+    def _walk(self, trial: Trial, seed: int) -> Outcome:
+        with ExitStack() as stack:
+            video = self.videos and stack.enter_context(VideoWriter(self.videos / f"{trial.name}-{seed}.mp4"))
+            return walk(
+                trial.config,
+                trial.link,
+                self.vision,
+                seed=seed,
+                pace_m_s=trial.pace_m_s,
+                seconds=self.seconds,
+                watch=lambda turn: (
+                    video
+                    and video.write(annotated(turn, trial.link.spell(turn.now_s) is not None), turn.now_s)
+                ),
+            )
+
+
+def thesis_config(config: Config) -> Config:
+    """The system of van Hoof's chapter 4, with its settings in pixels scaled from its camera to this one."""
+    tracker = preset("thesis-learning")
+    scale = SIZE[0] / config.follow.thesis_width_px
+    motion = {"position_px": tracker.motion.position_px * scale, "size_px": tracker.motion.size_px * scale}
+    detection = {"downsample": max(tracker.detection.downsample * scale, 1.0)}
+    config = config.model_copy(update={"tracker": _changed(tracker, motion=motion, detection=detection)})
+    return _changed(config, follow={"controller": "thesis", "odometry": False})
+
+
+def _changed(settings: Sectioned, **sections: dict[str, Any]) -> Sectioned:
+    changed = {name: getattr(settings, name).model_copy(update=values) for name, values in sections.items()}
+    return settings.model_copy(update=changed)

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 
 from heeler import presets
+from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
 from heeler.settings import Settings, TrackerSettings
 from heeler_robot.follow import FollowSettings
@@ -47,6 +48,14 @@ def load_config(path: Path | None = None, preset: str | None = None) -> Config:
     if config.dictionary is None:
         return config
     return config.model_copy(update={"dictionary": path.parent / config.dictionary.expanduser()})
+
+
+def load_dictionary(path: Path | None) -> Dictionary | None:
+    """The dictionary that a config or an option names."""
+    try:
+        return Dictionary.from_bytes(path.read_bytes()) if path else None
+    except HeelerError as error:
+        raise HeelerError(f"{path}: {error}") from None
 
 
 def section_of(annotation: Any) -> type[BaseModel] | None:

@@ -23,8 +23,8 @@ VERSION = 1
 HEADER = "recording.json"
 TURNS = "turns.jsonl"
 FRAMES = "frames.mjpeg"
-BANK = "bank.bin"
-DICTIONARY = "dictionary.bin"
+BANK = "stored.bank"
+DICTIONARY = "dictionary.npz"
 
 
 class _Versioned(BaseModel):
@@ -71,6 +71,7 @@ class Recording:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._told_of_damage = False
         text = (folder / HEADER).read_bytes()
         try:
             if (version := _Versioned.model_validate_json(text).version) != VERSION:
@@ -91,7 +92,9 @@ class Recording:
                 except ValidationError:
                     entry = None
                 if entry is None or sum(entry.jpeg or ()) > frames_bytes or not _follows(entry, last):
-                    log.warning("%s is cut short or damaged: read %d turns.", self.folder, number)
+                    if not self._told_of_damage:
+                        log.warning("%s is cut short or damaged: read %d turns.", self.folder, number)
+                    self._told_of_damage = True
                     return
                 yield (last := entry)
 

@@ -37,7 +37,9 @@ def rescaled(sequence: Sequence, factor: float) -> Sequence:
 def dropped(sequence: Sequence) -> Sequence:
     """A third of the frames go, the same ones each time. The others keep their times."""
     chance = random.Random(0)
-    return excerpt(sequence, [f.index for f in sequence.frames() if chance.random() > DROPPED_SHARE or not f.index])
+    return excerpt(
+        sequence, [f.index for f in sequence.frames() if chance.random() > DROPPED_SHARE or not f.index]
+    )
 
 
 def excerpt(sequence: Sequence, kept: list[int]) -> Sequence:
@@ -56,7 +58,9 @@ def excerpt(sequence: Sequence, kept: list[int]) -> Sequence:
         reader=reader,
         truth=[sequence.truth[old] for old in kept] if sequence.truth else [],
         mouths={numbers[old]: point for old, point in sequence.mouths.items() if old in numbers},
-        absent=tuple(range(bisect_left(kept, gap.start), bisect_left(kept, gap.stop)) for gap in sequence.absent),
+        absent=tuple(
+            range(bisect_left(kept, gap.start), bisect_left(kept, gap.stop)) for gap in sequence.absent
+        ),
     )
 
 

@@ -1,0 +1,96 @@
+"""Runs any system on one sequence."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from heeler.bank import Bank
+from heeler.box import Box
+from heeler.dictionary import Dictionary
+from heeler.frame import Frame
+from heeler_lab.datasets import Sequence
+from heeler_lab.emulation import LinkProfile
+from heeler_lab.evaluation import peers
+from heeler_lab.evaluation.cache import PeerCache, RememberingVision
+from heeler_lab.evaluation.peers import Faces, Run
+from heeler_lab.offline import Offline
+from heeler_robot.config import Config
+from heeler_server.vision import Vision
+
+TITLES = {
+    "heeler": "Heeler",
+    "trained": "Heeler, trained",
+    "recorded": "As recorded",
+    "hold": "Hold the last box",
+    "kcf": "KCF, caught up",
+    "csrt": "CSRT, caught up",
+    "yunet": "YuNet on the robot",
+}
+PEERS = ("hold", "kcf", "csrt", "yunet")
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """What stays the same from sequence to sequence."""
+
+    config: Config
+    vision: Vision
+    dictionary: Dictionary | None
+    cache: PeerCache
+    trained: Bank | None = None
+
+
+class Systems:
+    """Every system starts from the first true box, and sees no truth after it."""
+
+    def __init__(
+        self, sequence: Sequence, equipment: Equipment, recorded: list[Box | None] | None = None
+    ) -> None:
+        self._sequence = sequence
+        self._equipment = equipment
+        self._recorded = recorded
+        self._vision = RememberingVision(equipment.vision)
+        self._blanks: list[Frame] = []
+        digest = hashlib.sha256()
+        for frame in sequence.frames():
+            digest.update(frame.image.tobytes())
+            self._blanks.append(replace(frame, image=frame.image[:0].copy()))
+        self._footage = (digest.hexdigest(), sequence.first_box, equipment.vision.name)
+        self.times_s = [frame.captured_at_s for frame in self._blanks]
+
+    def run(self, system: str, profile: LinkProfile, seed: int) -> Run:
+        sequence = self._sequence
+        if system in ("heeler", "trained"):
+            return self._heeler(profile, seed, self._equipment.trained if system == "trained" else None)
+        if system == "recorded":
+            assert self._recorded
+            return Run(self._recorded, None)
+        if system == "yunet":
+            return peers.detector_on_robot(self._faces, sequence.first_box)
+        schedule = peers.answer_schedule(sequence.frames() if profile.kbit_s else self._blanks, profile, seed)
+        if system == "hold":
+            return peers.hold_last_box(self._faces, sequence.first_box, schedule)
+        return self._equipment.cache.get(
+            Run,
+            (self._footage, system, schedule),
+            lambda: peers.caught_up(system, sequence.frames(), self._faces, sequence.first_box, schedule),
+        )
+
+    def _heeler(self, profile: LinkProfile, seed: int, stored: Bank | None) -> Run:
+        config, dictionary = self._equipment.config, self._equipment.dictionary
+        box = self._sequence.first_box
+        offline = Offline(config, profile, self._vision, seed=seed, box=box, dictionary=dictionary)
+        offline.tracker.stored = stored
+        track, cpu_s = [], 0.0
+        for frame in self._sequence.frames():
+            track.append(offline.step(frame).estimate.box)
+            cpu_s += offline.robot_cpu_s
+        return Run(track, 1000 * cpu_s / len(track))
+
+    @cached_property
+    def _faces(self) -> Faces:
+        def find() -> Faces:
+            detect = peers.stock_detector(self._equipment.vision.name)
+            return peers.find_faces(self._sequence.frames(), self._sequence.first_box, detect)
+
+        return self._equipment.cache.get(Faces, self._footage, find)

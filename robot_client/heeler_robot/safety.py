@@ -1,17 +1,20 @@
 """The rules that stand between every order and the wheels. docs/safety.md explains them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from heeler.arrays import Floats
 from heeler.settings import Settings
 from heeler_robot.base import Order, Pose, Velocity
 
 ORDER_LIFE_S = 0.35
-"""From the capture of the frame behind an order. The rest of the promised 0.5 s is for delivering the stop."""
+"""From the capture of the frame behind an order. The rest of the promised 0.5 s is for delivery."""
 STATUS_LIFE_S = 0.35
 SONAR_LIFE_S = 0.8
 """A real ring fires one transducer every 40 ms, so this allows each to miss a turn."""
@@ -21,9 +24,18 @@ REACTION_S = 0.1
 BRAKING_M_S2 = 1.0
 PERSON_RADIUS_M = 0.2
 SIDE_MARGIN_M = 0.02
-SECTOR_RAD = np.radians([-10, -5, 0, 5, 10])
-"""Transducers are 20 degrees apart and their cones are wider, so each answers for this much about its axis."""
+CONE_RAD = math.radians(15)
+SECTOR_RAD = np.radians([-5, 0, 5])
+"""Cones overlap beyond this, so what lies further off a transducer's axis is also heard by its neighbour."""
 SPEED_STEP_M_S = 0.01
+ARC_MIDDLES = (np.arange(32) + 0.5) / 32
+SPARE_SHARES = np.arange(1, 9) / 8
+
+NEAR_PERSON = "the person is close"
+NEAR_OBSTACLE = "an obstacle is in the way"
+NO_SONAR = "no fresh sonar; check its cable, or set safety.sonar_fitted = false if the base has none"
+NO_STATUS = "no status from the base"
+STALE = "no order from a fresh frame"
 
 
 class SafetySettings(Settings):
@@ -66,6 +78,17 @@ class Senses:
     watchdog_s: float | None
     """As the base reports it; 0 means switched off."""
 
+    def sonar_fresh(self, now_s: float) -> bool:
+        return all(echo and now_s - echo.at_s <= SONAR_LIFE_S for echo in self.echoes)
+
+    @cached_property
+    def echo_points(self) -> Floats:
+        """Where the echoes may have come from, straight ahead included: a column of x + iy from the base."""
+        rows = [(*echo.transducer.seen_from(self.pose), echo.range_m) for echo in self.echoes if echo]
+        x, y, heading, range_m = np.array(rows).T[..., None]
+        bearings = np.hstack([heading + SECTOR_RAD, np.where(np.abs(heading) < CONE_RAD, 0, heading)])
+        return (x + 1j * y + range_m * np.exp(1j * bearings)).reshape(-1, 1)
+
 
 class Verdict(NamedTuple):
     velocity: Velocity
@@ -76,7 +99,8 @@ class Safety:
     def __init__(self, settings: SafetySettings) -> None:
         self._settings = settings
         self.latched: str | None = None
-        self._senses: Senses | None = None
+        """What latched a stop. Only an operator's release may set it back."""
+        self.senses: Senses | None = None
         self._order: Order | None = None
         self._halted_at_s = -math.inf
         self._still_at_s = -math.inf
@@ -89,21 +113,21 @@ class Safety:
 
     def sense(self, senses: Senses | None) -> None:
         """Take a status packet, or `None` when the session with the base has ended."""
-        before, self._senses = self._senses, senses
+        before, self.senses = self.senses, senses
         if senses is None:
             return
         if senses.bumped and self._settings.bumpers_fitted:
-            self.latch("a bumper was pressed")
+            self.latch("a bumper")
         if before and before.motors_on:
             if senses.stop_button and not before.stop_button:
-                self.latch("the base's stop button was pressed")
+                self.latch("the base's stop button")
             elif not senses.motors_on:
-                self.latch("the motors were switched off at the base")
+                self.latch("the motors being switched off")
             elif senses.stalled and (not before.stalled or senses.at_s - self._still_at_s > STALL_GRACE_S):
-                self.latch("a wheel stalled")
+                self.latch("a stalled wheel")
 
     def limit(self, now_s: float) -> Verdict:
-        """What the wheels may do now."""
+        """What the wheels may do now: never backward, and turning on the spot whatever the sonar hears."""
         verdict = self._judge(now_s)
         if verdict.velocity == Velocity.ZERO:
             self._still_at_s = now_s
@@ -113,13 +137,13 @@ class Safety:
         if fault := self._fault(now_s):
             self._halted_at_s = now_s
             return Verdict(Velocity.ZERO, fault)
-        order, senses = self._order, self._senses
+        order, senses = self._order, self.senses
         assert senses
         if order is None or order.velocity == Velocity.ZERO:
             return Verdict(Velocity.ZERO)
         # An order from before a fault ended is not fresh, however young it is.
         if not max(now_s - ORDER_LIFE_S, self._halted_at_s) < order.seen_at_s <= now_s + REACTION_S:
-            return Verdict(Velocity.ZERO, "no order from a fresh frame")
+            return Verdict(Velocity.ZERO, STALE)
         speed, turn = order.velocity.speed_m_s, order.velocity.turn_rad_s
         if not math.isfinite(speed + turn + (order.person_range_m or 0)):
             return Verdict(Velocity.ZERO, "the order is not a number")
@@ -129,11 +153,13 @@ class Safety:
         return self._advance(min(speed, self._settings.max_speed_m_s), turn, order, senses, now_s)
 
     def _fault(self, now_s: float) -> str | None:
-        senses = self._senses
+        senses = self.senses
         if self.latched:
-            return f"stopped: {self.latched}"
+            return f"stopped by {self.latched}"
         if senses is None or now_s - senses.at_s > STATUS_LIFE_S:
-            return "no status from the base"
+            return NO_STATUS
+        if senses.bumped and self._settings.bumpers_fitted:
+            return "a bumper is pressed"
         if senses.stop_button:
             return "the base's stop button is down; release it"
         if not senses.motors_on:
@@ -146,45 +172,45 @@ class Safety:
         """The fastest speed at which the base would stop short of everything if its cable were pulled now."""
         settings = self._settings
         blind_s = max(settings.watchdog_s, senses.watchdog_s or 0) + REACTION_S
-        speeds = np.arange(wish_m_s, 0, -SPEED_STEP_M_S)
-        rolling_s = blind_s + speeds / (2 * BRAKING_M_S2)
+
+        def rolling_s(speed: float) -> float:
+            return blind_s + speed / (2 * BRAKING_M_S2)
+
         if order.person_range_m is not None:
             gap_m = order.person_range_m - PERSON_RADIUS_M - senses.nose_m - settings.clearance_m
-            safe = speeds * (rolling_s + now_s - order.seen_at_s) <= gap_m
-            speeds, rolling_s = speeds[safe], rolling_s[safe]
-            if not safe.any():
-                return Verdict(Velocity(0.0, turn), "the person is close")
+            age_s = now_s - order.seen_at_s
+            wish_m_s = _fastest(wish_m_s, lambda speed: speed * (age_s + rolling_s(speed)) <= gap_m)
+            if not wish_m_s:
+                return Verdict(Velocity(0.0, turn), NEAR_PERSON)
         if not settings.sonar_fitted:
-            return Verdict(Velocity(float(speeds[0]), turn))
-        echoes = [echo for echo in senses.echoes if echo and now_s - echo.at_s <= SONAR_LIFE_S]
-        if len(echoes) < len(senses.echoes):
-            return Verdict(Velocity(0.0, turn), "no fresh sonar")
-        points = _points(echoes, senses.pose)
+            return Verdict(Velocity(wish_m_s, turn))
+        if not senses.sonar_fresh(now_s):
+            return Verdict(Velocity(0.0, turn), NO_SONAR)
+        points = senses.echo_points
+        # A point that is already within the swept width blocks only a path that gets nearer to it.
+        allowed_m = np.minimum(senses.radius_m + SIDE_MARGIN_M, np.abs(points))
         spare_m = settings.clearance_m + senses.nose_m - senses.radius_m
-        for speed, seconds in zip(speeds.tolist(), rolling_s.tolist(), strict=True):
-            path = _path(speed, turn, seconds, spare_m)
-            if _clear(path, points, senses.radius_m + SIDE_MARGIN_M):
-                return Verdict(Velocity(speed, turn))
-        return Verdict(Velocity(0.0, turn), "an obstacle is in the way")
+
+        def clear(speed: float) -> bool:
+            return bool((np.abs(points - _path(speed, turn, rolling_s(speed), spare_m)) >= allowed_m).all())
+
+        speed_m_s = _fastest(wish_m_s, clear)
+        return Verdict(Velocity(speed_m_s, turn), None if speed_m_s else NEAR_OBSTACLE)
 
 
-def _points(echoes: list[Echo], pose: Pose) -> np.ndarray:
-    """Every place that an echo may have come from, as x + iy in the base's present frame."""
-    x, y, heading, range_m = np.array([(*e.transducer.seen_from(pose), e.range_m) for e in echoes]).T[
-        ..., None
-    ]
-    return (x + 1j * y + range_m * np.exp(1j * (heading + SECTOR_RAD))).ravel()
+def _fastest(wish_m_s: float, safe: Callable[[float], bool]) -> float:
+    """By bisection. The result is 0, or a speed that passed the test."""
+    if safe(wish_m_s):
+        return wish_m_s
+    low, high = 0.0, wish_m_s
+    while high - low > SPEED_STEP_M_S:
+        middle = (low + high) / 2
+        low, high = (middle, high) if safe(middle) else (low, middle)
+    return low
 
 
-def _path(speed_m_s: float, turn_rad_s: float, seconds: float, spare_m: float) -> np.ndarray:
-    """The centre's places along the arc, about every 2 cm, and then `spare_m` straight on."""
-    steps = max(8, math.ceil(speed_m_s * seconds / 0.02))
-    directions = np.exp(1j * turn_rad_s * seconds / steps * (np.arange(steps) + 0.5))
-    arc = np.cumsum(directions) * (speed_m_s * seconds / steps)
-    return np.concatenate([arc, arc[-1] + directions[-1] * np.arange(spare_m, 0, -0.05)])
-
-
-def _clear(path: np.ndarray, points: np.ndarray, radius_m: float) -> bool:
-    """A point that is already within the radius blocks only a path that gets nearer to it."""
-    nearest_m = np.abs(points[:, None] - path).min(axis=1)
-    return bool((nearest_m >= np.minimum(radius_m, np.abs(points))).all())
+def _path(speed_m_s: float, turn_rad_s: float, seconds: float, spare_m: float) -> Floats:
+    """The centre's places as x + iy: along the arc, and then `spare_m` straight on."""
+    directions = np.exp(1j * turn_rad_s * seconds * ARC_MIDDLES)
+    arc = directions.cumsum() * (speed_m_s * seconds / len(directions))
+    return np.concatenate([arc, arc[-1] + directions[-1] * spare_m * SPARE_SHARES])

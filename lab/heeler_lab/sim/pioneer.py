@@ -26,7 +26,7 @@ class Body(Protocol):
         """Let `dt_s` pass, also at rest. False if something blocked the base."""
 
     def echo_m(self, mount: Pose) -> float:
-        """The range from a transducer at `mount`, in the base's frame; `math.inf` with nothing in its cone."""
+        """The range from a transducer at `mount`, in the base's frame; `math.inf` for no echo."""
 
 
 class Axis:

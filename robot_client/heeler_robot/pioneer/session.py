@@ -6,23 +6,27 @@ The driver process and the simulator's virtual clock run this same code.
 import math
 from collections import deque
 from enum import Enum, auto
+from itertools import cycle
 
 from heeler_robot.base import Pose, Reading, Velocity
 from heeler_robot.pioneer import status as packets
 from heeler_robot.pioneer.models import Model, find_model
 from heeler_robot.pioneer.packets import Op, Parser, command
-from heeler_robot.safety import BRAKING_M_S2, STATUS_LIFE_S, Echo, Safety, Senses, Verdict
+from heeler_robot.safety import BRAKING_M_S2, NO_STATUS, STATUS_LIFE_S, Echo, Safety, Senses, Verdict
 
 BAUD_RATES = (9600, 38400, 19200, 115200, 57600)
 COMMAND_GAP_S = 0.019
 """A command takes 9.4 ms at 9600 baud, and AROS can lose one that follows within 5 ms."""
 REPEAT_S = 0.1
-SETTLE_S = 0.25
-"""Long enough for an open base to send a status packet, and for a closed one to fall silent."""
+LISTEN_S = 0.25
+"""Long enough for an open base to send a status packet."""
+CLOSING_S = 0.45
 ANSWER_S = 0.5
 SILENCE_S = 1.0
-ENABLE_EVERY_S = 1.0
-ECHO_LIMIT_M = 5.0
+REMIND_S = 0.5
+ECHO_LIMIT_M = 4.99
+"""AMRISim reports no echo as 5 m."""
+ORIGIN = Pose(0.0, 0.0, 0.0)
 ACCELERATION_MM_S2 = 600
 TURN_ACCELERATION_DEG_S2 = 170
 
@@ -30,18 +34,16 @@ STOP = command(Op.STOP)
 CLOSE = command(Op.CLOSE, 1)
 HALT = (STOP, command(Op.VEL, 0), command(Op.RVEL, 0))
 """STOP is first because any other packet revives the motion that the watchdog cut off."""
-GOODBYE = (*HALT, command(Op.ENABLE, 0), *[STOP] * 4, CLOSE)
-"""The repeats fill the 100 ms that ARIA leaves before CLOSE."""
-GREETING = (
-    command(Op.OPEN, 1),
-    STOP,
-    command(Op.CONFIG, 1),
+GOODBYE = (*HALT, *[STOP] * 17, command(Op.ENABLE, 0), *[STOP] * 4, CLOSE)
+"""The repeats leave 0.4 s to brake while the motors are on, and the 100 ms that ARIA waits before CLOSE."""
+RAMPS = (
     command(Op.SETA, ACCELERATION_MM_S2),
     command(Op.SETA, -round(BRAKING_M_S2 * 1000)),
     command(Op.SETRA, TURN_ACCELERATION_DEG_S2),
     command(Op.SETRA, -TURN_ACCELERATION_DEG_S2),
-    command(Op.SONAR, 1),
 )
+"""Repeated in turn, because the safety rules count on the braking rate and nothing is acknowledged."""
+GREETING = (command(Op.OPEN, 1), STOP, command(Op.CONFIG, 1), *RAMPS, command(Op.SONAR, 1))
 
 
 class Phase(Enum):
@@ -51,21 +53,28 @@ class Phase(Enum):
 
 
 class Session:
-    def __init__(self, safety: Safety, pose: Pose = Pose(0.0, 0.0, 0.0)) -> None:  # noqa: B008
+    def __init__(self, safety: Safety, pose: Pose = ORIGIN) -> None:
         self._safety = safety
         self._pose = pose
         self._readings: deque[Reading] = deque(maxlen=100)
         self._queue: deque[bytes] = deque()
         self._sent_at_s = -math.inf
         self._bauds = deque(BAUD_RATES)
+        self._ramps = cycle(RAMPS)
+        self._watchdog_s: float | None = None
         self.model: Model | None = None
-        self.verdict = Verdict(Velocity.ZERO)
+        self.verdict = Verdict(Velocity.ZERO, NO_STATUS)
         self.plug(0.0, serial=False)
 
     @property
     def baud(self) -> int:
         """The rate at which a serial port must send what `step` returns."""
         return self._bauds[0]
+
+    @property
+    def moving(self) -> bool:
+        """Whether the base was last told to move."""
+        return self._setpoints != (0, 0)
 
     def connected(self, now_s: float) -> bool:
         return now_s - self._status_at_s <= STATUS_LIFE_S
@@ -78,8 +87,13 @@ class Session:
     def plug(self, now_s: float, *, serial: bool) -> None:
         """Start afresh on a wire that has just been opened."""
         self._parser = Parser()
-        # Over TCP, listen first: AMRISim would take an early CLOSE for the last step of the handshake.
+        # Over TCP, listen first: AMRISim would take an early STOP or CLOSE for part of the handshake.
         self._restart(now_s, close=serial)
+
+    def unplug(self) -> None:
+        self._safety.sense(None)
+        self._status_at_s = -math.inf
+        self._setpoints = (0, 0)
 
     def step(self, data: bytes, now_s: float) -> bytes:
         """Take what the base sent, and return at most one command for it."""
@@ -99,10 +113,9 @@ class Session:
         return self._queue.popleft()
 
     def _restart(self, now_s: float, *, close: bool) -> None:
-        self._safety.sense(None)
+        self.unplug()
         self._phase = Phase.SETTLING
-        self._deadline_s = now_s + SETTLE_S
-        self._status_at_s = -math.inf
+        self._deadline_s = now_s + (CLOSING_S if close else LISTEN_S)
         self._heard = False
         self._closed = close
         self._queue = deque((STOP, CLOSE) if close else ())
@@ -147,10 +160,9 @@ class Session:
         self.model = model
         self._odometry = packets.Odometry(model, self._pose)
         self._echoes: list[Echo | None] = [None] * len(model.sonars)
-        self._watchdog_s: float | None = None
+        self._watchdog_s = None
         self._wants_enable = False
-        self._setpoints = (0, 0)
-        self._enabled_at_s = self._repeated_at_s = -math.inf
+        self._reminded_at_s = self._repeated_at_s = -math.inf
 
     def _sense(self, payload: bytes, now_s: float) -> None:
         model = self.model
@@ -183,14 +195,14 @@ class Session:
             for echo in self._echoes
             if echo and echo.range_m < ECHO_LIMIT_M
         )
-        holding = self._safety.limit(now_s).holding
+        holding = self.verdict.holding
         self._readings.append(Reading(now_s, pose, status.velocity, status.battery_v, holding, echoes))
 
     def _drive(self, velocity: Velocity, now_s: float) -> None:
         """Repeat explicit setpoints, never a bare PULSE. A halt overtakes whatever is waiting."""
         setpoints = (round(velocity.speed_m_s * 1000), round(math.degrees(velocity.turn_rad_s)))
         halting = setpoints == (0, 0)
-        if halting and self._setpoints != (0, 0):
+        if halting and self.moving:
             self._queue.clear()
         if self._queue:
             return
@@ -199,10 +211,7 @@ class Session:
             self._queue.extend(
                 HALT if halting else (command(Op.VEL, setpoints[0]), command(Op.RVEL, setpoints[1]))
             )
-            if (
-                self._wants_enable
-                and not self._safety.latched
-                and now_s >= self._enabled_at_s + ENABLE_EVERY_S
-            ):
-                self._enabled_at_s = now_s
-                self._queue.append(command(Op.ENABLE, 1))
+            if now_s - self._reminded_at_s >= REMIND_S and self.connected(now_s):
+                self._reminded_at_s = now_s
+                enable = self._wants_enable and not self._safety.latched
+                self._queue.append(command(Op.ENABLE, 1) if enable else next(self._ramps))

@@ -9,7 +9,7 @@ from heeler_robot.pioneer.models import HEADING_COUNTS, Model
 
 STOPPED, MOVING, CONFIG = 0x32, 0x33, 0x20
 HEAD = struct.Struct("<BHHHhhBBBhHBB")
-"""Type, x, y, heading, left and right speed, battery, two stall bytes, setpoint, flags, compass, sonar count."""
+"""Type, x, y, heading, two wheel speeds, battery, two stall bytes, setpoint, flags, compass, sonar count."""
 SONAR = struct.Struct("<BH")
 TAIL = struct.Struct("<5xHxh")
 """Newer firmware adds a wider battery field and the turn rate."""

@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import click
+
+from heeler_cli import options
+
+
+@click.command()
+@options.robot_data
+def command(data: Path) -> None:
+    """Clear a latched stop. A running client may move the base at once.
+
+    Example: heeler resume
+    """
+    from heeler_robot.pioneer.stops import resume
+
+    for line in resume(data):
+        click.echo(line)

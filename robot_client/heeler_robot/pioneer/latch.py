@@ -1,0 +1,57 @@
+"""A stop that outlasts restarts: a file in the robot's data folder. It counts whatever it holds."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+VERSION = 1
+UNKNOWN = "an earlier stop"
+
+
+class Latch:
+    """Several processes may share one folder. A stop that cannot be saved holds in memory until it can."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.path = data_dir / "latched-stop.json"
+        self.unsaved: str | None = None
+        self._read: tuple[tuple[int, int], str] | None = None
+
+    def set(self, reason: str) -> None:
+        """The first reason stays."""
+        self.unsaved = self.unsaved or reason
+        with suppress(OSError):
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with self.path.open("x", encoding="utf-8") as file:
+                json.dump({"version": VERSION, "reason": self.unsaved}, file)
+                file.flush()
+                os.fsync(file.fileno())
+        if os.path.lexists(self.path):  # A full disk leaves it empty, which will do.
+            self.unsaved = None
+
+    def clear(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self.unsaved = None
+
+    def reason(self) -> str | None:
+        if unsaved := self.unsaved:
+            self.set(unsaved)
+            return unsaved
+        try:
+            stat = self.path.stat()
+            stamp = (stat.st_mtime_ns, stat.st_size)
+            # Read only on a change: Windows cannot delete a file that is open.
+            if self._read is None or self._read[0] != stamp:
+                self._read = (stamp, _reason_in(self.path.read_bytes()))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            return f"the unreadable file {self.path} ({error.strerror})"
+        return self._read[1]
+
+
+def _reason_in(stored: bytes) -> str:
+    try:
+        return str(json.loads(stored)["reason"] or UNKNOWN)
+    except (ValueError, TypeError, KeyError):
+        return UNKNOWN

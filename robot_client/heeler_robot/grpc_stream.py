@@ -16,7 +16,7 @@ REPORT_EVERY_S = 0.2
 
 
 class Stream:
-    """gRPC pulls each message when it can send it, so what waits is always in the mailbox, never in a queue."""
+    """gRPC pulls each message when it can send it, so what waits is in the mailbox, never in a queue."""
 
     def __init__(self, channel: grpc.Channel, hello: Hello, mailbox: Mailbox) -> None:
         self.heard_at_s = time.monotonic()

@@ -2,7 +2,7 @@
 
 A silent link gives no sign of its return, and a handshake begun during the outage may hang. So while the
 stream is silent, new connections are dialled at short intervals, each with a long deadline. Whichever speaks
-first, the old stream included, carries on. Recovery is quick after any outage, and a slow link still connects.
+first, the old stream included, carries on. So recovery is quick, and a slow link still connects.
 """
 
 import logging

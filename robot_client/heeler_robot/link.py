@@ -133,7 +133,7 @@ class Link:
         if sent := self._in_flight.get(feedback.sequence):
             self.round_trip_s = now_s - sent.at_s
             self._pacer.answered(feedback, sent.size_bytes, now_s)
-        # Answers come in order, so an earlier offer that is still unanswered was lost.
+        # The answer to an earlier offer is lost, or else of no use now.
         self._in_flight = {n: sent for n, sent in self._in_flight.items() if n > feedback.sequence}
         if self._introduction and feedback.target_id == self._introduction.target_id and not feedback.refusal:
             self._introduced = not feedback.needs_introduction

@@ -1,4 +1,4 @@
-"""What passes between the frame loop and the link's threads. It outlives streams, and all of it is bounded."""
+"""What passes between the frame loop and the link's threads. It outlives streams, and is bounded."""
 
 import threading
 from collections import deque

@@ -5,11 +5,9 @@ from pathlib import Path
 import grpc
 
 from heeler.errors import HeelerError
-from heeler_protos.channel import NOT_ENROLLED, PROTOCOL_VERSION, version_mismatch
+from heeler_protos.channel import ABANDON_AFTER_S, NOT_ENROLLED, PROTOCOL_VERSION, version_mismatch
 from heeler_protos.v1.link_pb2_grpc import RobotLinkStub
 from heeler_robot.enrolment import Membership
-
-TIMEOUT_S = 8.0
 
 
 def check_server(join: str | None, data_dir: Path) -> str | None:
@@ -22,11 +20,13 @@ def check_server(join: str | None, data_dir: Path) -> str | None:
         "if that is another machine, and its port open in the firewall?"
     )
     try:
-        enrolment = membership.enrolment.model_copy(update={"certificate": membership.certificate(TIMEOUT_S)})
+        enrolment = membership.enrolment.model_copy(
+            update={"certificate": membership.certificate(ABANDON_AFTER_S)}
+        )
         request = membership.request(enrolment)
         request.check_only = True
         with membership.open_channel(enrolment) as channel:
-            reply = RobotLinkStub(channel).Enrol(request, timeout=TIMEOUT_S)
+            reply = RobotLinkStub(channel).Enrol(request, timeout=ABANDON_AFTER_S)
     except OSError:
         raise HeelerError(silent) from None
     except grpc.RpcError as error:

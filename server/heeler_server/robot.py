@@ -43,7 +43,7 @@ class Robot:
         self._answer_meter = Meter()
         self._kbit_meter = Meter()
         self._seen_at_s: float | None = None
-        self._lags_s: deque[float] = deque(maxlen=40)
+        self._lags_s: deque[float] = deque(maxlen=16)
         """Our clock at a message's arrival less the robot's at its departure."""
         self._status: tuple[float, Status] | None = None
         self._shown: deque[tuple[float, int]] = deque(maxlen=300)

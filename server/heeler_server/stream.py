@@ -157,7 +157,7 @@ class Stream:
         if not self._fleet.has_room_for(robot):
             raise Ended(
                 Code.RESOURCE_EXHAUSTED,
-                f"The server is full at {self._fleet.max_robots} robots. `heeler serve --max-robots` sets that.",
+                f"The server is full at {self._fleet.max_robots} robots (`heeler serve --max-robots`).",
             )
 
     def _take(self, message: wire.FromRobot, hello: Hello) -> None:

@@ -1,10 +1,16 @@
-"""`heeler bench load` and `heeler bench relay`."""
+"""`heeler bench load`, `relay` and `faults`."""
 
+import logging
 from pathlib import Path
 
 import click
 
 from heeler_cli import options
+
+
+def _hush_links() -> None:
+    """Outages are the point here, and no news."""
+    logging.getLogger("heeler_robot").setLevel(logging.ERROR)
 
 
 @click.command()
@@ -21,6 +27,7 @@ def load(footage: Path, robots: tuple[int, ...], seconds: int, viewers: int) -> 
     """
     from heeler_lab.load import measure_load
 
+    _hush_links()
     for count in robots:
         click.echo(measure_load(footage, count, seconds, min(viewers, count)))
 
@@ -36,5 +43,22 @@ def relay(dataset: Path, config: Path | None, preset: str | None, seed: int) -> 
     from heeler_lab.relay_score import compare_links
     from heeler_robot.config import load_config
 
+    _hush_links()
     for line in compare_links(dataset, load_config(config, preset), seed):
+        click.echo(line)
+
+
+@click.command()
+@click.argument("footage", type=click.Path(path_type=Path))
+def faults(footage: Path) -> None:
+    """Time the link through drops, a reset, a restart, delay and a cap, sending FOOTAGE's first frame.
+
+    Example: heeler bench faults walk.mp4
+    """
+    from heeler_lab.link_faults import time_faults
+    from heeler_lab.load import vga
+    from heeler_robot.video import read_frames
+
+    _hush_links()
+    for line in time_faults(vga(next(read_frames(footage)).image)):
         click.echo(line)

@@ -1,6 +1,5 @@
 """The load benchmark: many robots' links against one real server."""
 
-import logging
 import statistics
 import tempfile
 import threading
@@ -8,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import takewhile
 from pathlib import Path
 
 import cv2
@@ -23,6 +22,7 @@ from heeler.estimate import LOST, Estimate, State
 from heeler.frame import Frame
 from heeler.messages import NO_TARGET, Feedback, Hello, Status
 from heeler.settings import TrackerSettings
+from heeler_lab.link_faults import FRAME_S
 from heeler_robot.grpc_transport import GrpcTransport
 from heeler_robot.link import Link, LinkSettings, Target
 from heeler_robot.video import read_frames
@@ -30,8 +30,7 @@ from heeler_server.local import LocalServer, local_server
 from heeler_server.trust import Trust
 
 FRAME_SIZE = (640, 480)
-FRAME_S = 1 / 30
-MAX_FRAMES = 150
+MAX_FOOTAGE_S = 5.0
 WARM_UP_S = 10.0
 FRESH_S = 0.5
 VIEWER_LIFE_S = 8.0
@@ -55,22 +54,23 @@ class LoadResult:
     server_cores: float
 
     def __str__(self) -> str:
-        half = len(self.memory_mb) // 2
+        least, median, most = np.percentile(self.answers_hz, [0, 50, 100])
+        usual_ms, late_ms = np.percentile(self.ages_s, [50, 95]) * 1000
+        fresh = np.mean(np.less(self.ages_s, FRESH_S))
+        first, midway, last = (self.memory_mb[at] for at in (0, len(self.memory_mb) // 2, -1))
         return (
-            f"{self.robots} robots: {len(self.answers_hz)} served, {self.refused} refused as the server is full\n"
-            f"  answers a second   least {min(self.answers_hz):.1f}, median {statistics.median(self.answers_hz):.1f}, "
-            f"most {max(self.answers_hz):.1f}\n"
-            f"  age of an answer   median {statistics.median(self.ages_s) * 1000:.0f} ms, 95th percentile "
-            f"{np.percentile(self.ages_s, 95) * 1000:.0f} ms; {np.mean(np.less(self.ages_s, FRESH_S)):.1%} under "
-            f"{FRESH_S * 1000:.0f} ms\n"
-            f"  in an answer       {self.faces:.1f} faces; the target in {self.identified:.0%}\n"
-            f"  server             {self.server_cores:.2f} cores; {self.memory_mb[0]:.0f} MB at the start, "
-            f"{self.memory_mb[half]:.0f} midway, {self.memory_mb[-1]:.0f} at the end"
+            f"{self.robots} robots: {len(self.answers_hz)} served, {self.refused} told that the server is full\n"
+            f"  answers a second  least {least:.1f}, median {median:.1f}, most {most:.1f}\n"
+            f"  age of an answer  median {usual_ms:.0f} ms, 95th percentile {late_ms:.0f} ms, "
+            f"{fresh:.1%} under {FRESH_S * 1000:.0f} ms\n"
+            f"  in an answer      {self.faces:.1f} faces, the target in {self.identified:.0%}\n"
+            f"  server            {self.server_cores:.2f} cores, {first:.0f} MB at the start, "
+            f"{midway:.0f} midway, {last:.0f} at the end"
         )
 
 
 class _Robot:
-    """A robot's real link. Its tracker would not share the server's cores, so it just holds the last answer."""
+    """A robot's real link. A tracker would take the server's cores, so it holds the last answer."""
 
     def __init__(self, transport: GrpcTransport, person: str) -> None:
         self.transport = transport
@@ -102,9 +102,8 @@ class _Robot:
 
 def measure_load(footage: Path, count: int, seconds: float, viewers: int) -> LoadResult:
     """Each robot follows a named person, so identity and the bank are both at work."""
-    logging.getLogger("heeler_robot").setLevel(logging.ERROR)
     cv2.setNumThreads(1)
-    images = [_cropped(frame.image) for frame in islice(read_frames(footage), MAX_FRAMES)]
+    images = _at_camera_rate(footage)
     images += images[-2:0:-1]  # there and back, so that nobody jumps
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -136,7 +135,15 @@ def measure_load(footage: Path, count: int, seconds: float, viewers: int) -> Loa
     )
 
 
-def _cropped(image: Image) -> Image:
+def _at_camera_rate(footage: Path) -> list[Image]:
+    images: list[Image] = []
+    for frame in takewhile(lambda frame: frame.captured_at_s < MAX_FOOTAGE_S, read_frames(footage)):
+        images += [vga(frame.image)] * (round(frame.captured_at_s / FRAME_S) + 1 - len(images))
+    return images
+
+
+def vga(image: Image) -> Image:
+    """Scaled and cropped to 640x480."""
     height, width = image.shape[:2]
     scale = max(FRAME_SIZE[0] / width, FRAME_SIZE[1] / height)
     large = cv2.resize(image, None, fx=scale, fy=scale)

@@ -1,6 +1,5 @@
-"""Checks the emulated link against the real thing: the same footage in real time, through gRPC and the relay."""
+"""Checks the emulated link against the real thing: footage in real time, through gRPC and the relay."""
 
-import logging
 import secrets
 import tempfile
 import time
@@ -21,7 +20,7 @@ from heeler_lab.measures import score
 from heeler_lab.offline import Offline
 from heeler_lab.relay import Relay
 from heeler_robot.camera import play
-from heeler_robot.config import Config
+from heeler_robot.config import Config, load_dictionary
 from heeler_robot.grpc_transport import GrpcTransport
 from heeler_robot.link import Link
 from heeler_robot.pipeline import Pipeline
@@ -45,15 +44,17 @@ def compare_links(dataset: Path, config: Config, seed: int) -> Iterator[str]:
     sequences = [sequence for sequence in load_dataset(dataset) if sequence.truth]
     if not sequences:
         raise HeelerError(f"No sequence in {dataset} has true boxes, which the score needs.")
-    logging.getLogger("heeler_robot").setLevel(logging.ERROR)
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch, local_server(Path(scratch, "server")) as server:
+        dictionary = load_dictionary(config.dictionary)
         vision = load_vision("auto", Path(scratch, "server", "models"))
-        yield f"{'link':7}{'sequence':14}{'emulated':>9}{'relay':>7}{'answers/s':>11}{'kbit/s':>8}{'longest step':>14}"
+        yield "link   sequence       emulated  relay  answers/s  kbit/s  longest step"
         for link in LINKS:
             scores = []
             for sequence in sequences:
-                offline = Offline(config, PROFILES[link], vision, seed=seed, box=sequence.first_box)
+                offline = Offline(
+                    config, PROFILES[link], vision, seed=seed, box=sequence.first_box, dictionary=dictionary
+                )
                 emulated = score(
                     [offline.step(frame).estimate.box for frame in sequence.frames()], sequence.truth
                 )
@@ -77,7 +78,8 @@ def through_relay(
         GrpcTransport(relay.reroute(server.join), data_dir, "relayed", hello) as transport,
     ):
         link = Link(transport, config.link, config.tracker.detection.every_n_frames)
-        pipeline = Pipeline(Tracker(config.tracker, seed=seed), link, box=sequence.first_box)
+        tracker = Tracker(config.tracker, seed=seed, dictionary=load_dictionary(config.dictionary))
+        pipeline = Pipeline(tracker, link, box=sequence.first_box)
         _wait_for(transport)
         track: list[Box | None] = [None] * len(sequence.truth)
         start_s, sent_before = time.monotonic(), relay.uplink_bytes

@@ -190,6 +190,3 @@ class GrpcTransport:
                 self._streams.discard(stream)
                 if self._stream is stream:
                     self._stream = None
-
-
-open_transport = GrpcTransport

@@ -34,8 +34,8 @@ def calibrate(
     face_size_m = Lens(settings, size).size_m(face, range_m)
     if not PLAUSIBLE_FACE_M[0] <= face_size_m <= PLAUSIBLE_FACE_M[1]:
         raise HeelerError(
-            f"That would make the face {face_size_m:.2f} m across, where 0.18 is usual. Check that --range is "
-            "in metres, and check camera.field_of_view_deg and camera.pitch_deg."
+            f"That would make the face {face_size_m:.2f} m across, where 0.18 is usual. Check that --range "
+            "is in metres, and check camera.field_of_view_deg and camera.pitch_deg."
         )
     settings = settings.model_copy(update={"face_size_m": round(face_size_m, 3)})
     lines = ["[camera]", *(f"{key} = {value}" for key, value in settings)]

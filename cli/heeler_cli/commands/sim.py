@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from heeler_cli import options
+from heeler_cli import lab_options, options
 
 SETS = ("lan", "wifi", "flaky", "outage", "thesis", "odometry", "swing", "fastest")
 
@@ -60,12 +60,7 @@ def command(
     "--count", type=click.IntRange(1, 100), default=10, help="Walks a set, with seeds from --seed up."
 )
 @click.option("--seconds", type=click.IntRange(10, 3600), default=120, help="Length of a walk.")
-@click.option(
-    "--detector",
-    type=click.Choice(["auto", "yunet", "haar"]),
-    default="auto",
-    help="auto is YuNet, or else Haar.",
-)
+@lab_options.detector
 @click.option("--video", is_flag=True, help="Also save what the robot saw on each walk.")
 @options.tracker_options
 @options.server_data
@@ -87,9 +82,6 @@ def walks(
 
     Example: heeler sim walks --only flaky --count 2
     """
-    import cv2
-    from threadpoolctl import threadpool_limits
-
     from heeler_lab.sim.trials import Course
     from heeler_lab.sim.walk_report import run_and_report
     from heeler_robot.config import load_config
@@ -100,6 +92,5 @@ def walks(
     check_outputs([out / "walks.html", out / "walks.json"], [config])
     vision = load_vision(detector, data / "models")
     course = Course(settings, vision, range(seed, seed + count), seconds, out if video else None)
-    cv2.setNumThreads(1)
-    with threadpool_limits(1):
-        run_and_report(course, only or SETS, out, click.echo)
+    lab_options.use_one_thread()
+    run_and_report(course, only or SETS, out, click.echo)

@@ -145,7 +145,8 @@ def _stranger(building: Building, ahead: Person, look: Look, gap_m: float, rng: 
         hand = rng.choice((-1, 1))
         path = abreast + course * (drift_m + 1j * hand * CROSSING_M * progress)
         in_the_way = min(abs(ahead.path - path[0]).min(), abs(ahead.path - path[-1]).min()) < 1.0
-        if in_the_way or abs(path - ahead.path).min() < 2 * RADIUS_M:
+        crowds_the_start = abs(path[0] - ahead.path[0]) < 2.2
+        if in_the_way or crowds_the_start or abs(path - ahead.path).min() < 2 * RADIUS_M:
             continue
         if min(building.clearance_m(point) for point in path[abs(progress) < 1][::3]) < 2 * RADIUS_M:
             continue

@@ -1,4 +1,4 @@
-"""One walk in closed loop on the virtual clock, through the same pipeline, driver and safety as a live run."""
+"""One walk in closed loop on the virtual clock, through the pipeline, driver and safety of a live run."""
 
 import cmath
 import math
@@ -19,7 +19,7 @@ from heeler_lab.sim.pioneer_virtual import virtual_base
 from heeler_lab.sim.renderer import Moment
 from heeler_lab.sim.world import World
 from heeler_robot.base import Order, Velocity
-from heeler_robot.config import Config
+from heeler_robot.config import Config, load_dictionary
 from heeler_robot.geometry import Lens
 from heeler_robot.pilot import Pilot
 from heeler_robot.pipeline import Turn
@@ -68,7 +68,13 @@ class Rig:
         self.base = virtual_base(SimulatedPioneer(world), config.safety)
         pilot = Pilot(self.base, config.camera, config.follow)
         self._offline = Offline(
-            config, link, vision, seed=world.building.seed, box=self.camera.face_box(), pilot=pilot
+            config,
+            link,
+            vision,
+            seed=world.building.seed,
+            box=self.camera.face_box(),
+            pilot=pilot,
+            dictionary=load_dictionary(config.dictionary),
         )
 
     def step(self, index: int) -> Turn:

@@ -23,8 +23,8 @@ HEADER = (
 )
 LEGEND = (
     "At heel: the person is within 0.7 to 1.8 m and 15 degrees. A walk passes if that holds 95% of the time, "
-    "with no collision and no advance on a stranger. Kept: still tracking the person, within 3 m, at the end. "
-    "Astray: advancing with the box off the person's head."
+    "with no collision and no advance on a stranger. Kept: still tracking the person, within 3 m, at the "
+    "end. Astray: advancing with the box off the person's head."
 )
 PLOTS_ACROSS = 3
 

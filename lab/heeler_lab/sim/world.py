@@ -68,7 +68,9 @@ class World:
             at, heading_rad = onward, heading_rad + turn_rad
         eagerness = 1.0
         if self._patient:
-            eagerness = min(max((PATIENCE_M - abs(self.people[0].position(walked_s) - at)) / 0.3, -1), 1)
+            # Never quite still, or a stranger who waits too could block the view for good.
+            slack_m = PATIENCE_M + 0.2 * math.sin(at_s / 2) - abs(self.people[0].position(walked_s) - at)
+            eagerness = min(max(slack_m / 0.3, -1), 1)
         with self._lock:
             self._steps.append(_Step(at_s + dt_s, max(walked_s + eagerness * dt_s, 0), at, heading_rad))
         return not blocked

@@ -10,9 +10,10 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from heeler_server.bank_store import BankStore
 from heeler_server.bank_summary import Summary
 from heeler_server.fleet import Fleet
+from heeler_server.trust import Trust
 from heeler_server.views import CommandView, RobotView
 from heeler_server.web.login import Logins
-from heeler_server.web.schema import Key, Login, Overlay, Snapshot, Still, Timeline, Wish
+from heeler_server.web.schema import JoinString, Key, Login, Overlay, Snapshot, Still, Timeline, Wish
 
 RobotName = Annotated[str, Query(description="The robot's name.")]
 PersonName = Annotated[str, Query(description="The person's name.")]
@@ -36,7 +37,7 @@ def login_routes(logins: Logins) -> APIRouter:
     return router
 
 
-def fleet_routes(fleet: Fleet) -> APIRouter:
+def fleet_routes(fleet: Fleet, trust: Trust) -> APIRouter:
     """These are all `async`, which keeps them on the fleet's event loop."""
     router = APIRouter(tags=["fleet"])
 
@@ -67,6 +68,11 @@ def fleet_routes(fleet: Fleet) -> APIRouter:
     async def send_command(name: RobotName, wish: Wish) -> CommandView:
         """Pending until the robot confirms it. A stop waits for the link; any other command goes stale."""
         return fleet.command(name, **dict(wish))
+
+    @router.post("/join-string")
+    async def issue_join_string() -> JoinString:
+        """What a new robot needs to enrol. It is a POST so that a browser's cookie alone cannot fetch it."""
+        return JoinString(join=str(trust.join()))
 
     return router
 

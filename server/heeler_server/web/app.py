@@ -4,10 +4,8 @@ import mimetypes
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import prometheus_client
-import uvicorn
 from fastapi import APIRouter, Depends, FastAPI, Request, Response, WebSocket
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
@@ -21,7 +19,7 @@ from heeler_server.fleet import Fleet, UnknownRobot
 from heeler_server.trust import Trust
 from heeler_server.web.api import bank_routes, fleet_routes, login_routes
 from heeler_server.web.guard import Guard
-from heeler_server.web.limits import MAX_BODY_BYTES, MAX_SOCKET_MESSAGE_BYTES, Limits
+from heeler_server.web.limits import MAX_BODY_BYTES, Limits
 from heeler_server.web.live import LiveFeed
 from heeler_server.web.login import Logins
 from heeler_server.web.metrics import FleetCollector
@@ -53,7 +51,7 @@ def create_app(fleet: Fleet, trust: Trust, store: BankStore, limits: Limits | No
     # The guard checks the token. This tells readers of the OpenAPI document about it.
     bearer = [Depends(HTTPBearer(auto_error=False, description="From `heeler login-link --token`."))]
     app.include_router(login_routes(logins), prefix="/api")
-    app.include_router(fleet_routes(fleet), prefix="/api", dependencies=bearer)
+    app.include_router(fleet_routes(fleet, trust), prefix="/api", dependencies=bearer)
     app.include_router(bank_routes(store), prefix="/api", dependencies=bearer)
     app.include_router(_socket_routes(fleet, logins, seats, limits), prefix="/api")
 
@@ -79,23 +77,6 @@ def create_app(fleet: Fleet, trust: Trust, store: BankStore, limits: Limits | No
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain, which modules refuse
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
-
-
-def http_config(app: FastAPI, **options: Any) -> uvicorn.Config:
-    """uvicorn's settings for the app. `options` add to them, such as `ssl_certfile` and `ssl_keyfile`."""
-    return uvicorn.Config(
-        app,
-        ws="websockets-sansio",
-        ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
-        ws_per_message_deflate=False,  # JPEGs do not shrink, and trying would hold up the event loop
-        ws_ping_interval=5,
-        ws_ping_timeout=10,
-        access_log=False,  # addresses hold names
-        log_config=None,
-        server_header=False,
-        timeout_graceful_shutdown=2,
-        **options,
-    )
 
 
 def _socket_routes(fleet: Fleet, logins: Logins, seats: dict[str, Seats], limits: Limits) -> APIRouter:

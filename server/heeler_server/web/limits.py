@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MAX_CONNECTIONS = 256
+"""HTTP connections, WebSockets apart."""
 MAX_BODY_BYTES = 4096
 MAX_SOCKET_MESSAGE_BYTES = 32_768
 """A browser's WebRTC offer, the largest thing that a viewer says, has about 7 kB."""

@@ -1,5 +1,6 @@
 """The API's own bodies. The rest are the fleet's views and the bank's summaries, as they are."""
 
+import time
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -25,6 +26,10 @@ class Key(BaseModel):
     key: str = Field(description="Goes in the `Heeler-Key` header of a browser's POST and DELETE requests.")
 
 
+class JoinString(BaseModel):
+    join: str = Field(description="What `heeler join-string` prints. It holds a secret.")
+
+
 class Snapshot(BaseModel):
     clock_s: float = Field(description=CLOCK)
     server: ServerView
@@ -32,7 +37,7 @@ class Snapshot(BaseModel):
 
     @classmethod
     def of(cls, fleet: Fleet) -> Self:
-        return cls(clock_s=fleet.clock(), server=fleet.server(), robots=fleet.robots())
+        return cls(clock_s=time.monotonic(), server=fleet.server(), robots=fleet.robots())
 
 
 class Timeline(BaseModel):

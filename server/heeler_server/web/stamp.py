@@ -1,8 +1,8 @@
 """Numbers a picture in its own pixels, so that a browser can tell which frame a video track is showing.
 
 RTP gives a page no dependable name for a frame. So a strip of black and white cells goes beneath each
-picture: the bits of its number, lowest first, and then their complement. static/video.js reads the strip
-and crops it off.
+picture: the bits of its number, lowest first, and then their complement. static/stamp.js reads the strip,
+and the page crops it off.
 """
 
 import cv2

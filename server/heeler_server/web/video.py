@@ -16,8 +16,6 @@ from heeler_server.web.stamp import STAMPS, stamped
 from heeler_server.web.viewers import Dismissed, Seats, Viewer
 from heeler_server.web.webrtc import NoWebrtc, Track, answering
 
-MAX_ASKED = 8
-
 
 class _Request(BaseModel):
     type: Literal["next", "offer", "no-webrtc"]
@@ -33,7 +31,7 @@ class Video:
         self._robot = robot
         self._encoders = encoders
         self._total_hz = total_hz
-        self._asked: asyncio.Queue[None] = asyncio.Queue(MAX_ASKED)
+        self._asked = asyncio.Semaphore(0)
         self._offer: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._webrtc_ended = asyncio.Event()
         self._stamps = itertools.cycle(range(STAMPS))
@@ -46,19 +44,19 @@ class Video:
                 request = _Request.model_validate_json(await self._viewer.receive())
             except ValidationError:
                 raise Dismissed("A message is JSON with a type of next, offer or no-webrtc.") from None
-            if request.type == "next" and not self._asked.full():
-                self._asked.put_nowait(None)
-            elif request.type == "offer" and not self._offer.done():
-                self._offer.set_result(request.sdp)
-            elif request.type == "no-webrtc" and not self._webrtc_ended.is_set():
+            if request.type == "next":
+                self._asked.release()
+            elif request.type == "no-webrtc":
                 self._webrtc_ended.set()
+            elif self._offer.done():
+                raise Dismissed("A socket takes one WebRTC offer.")
             else:
-                raise Dismissed(f"A viewer may ask for {MAX_ASKED} frames ahead, and try WebRTC once.")
+                self._offer.set_result(request.sdp)
 
     async def send_jpegs(self) -> None:
         picture = None
         while True:
-            await self._asked.get()
+            await self._asked.acquire()
             picture, overlay = await self._next(picture)
             await self._viewer.send(_message("jpeg", overlay=overlay.model_dump()), picture.offer.jpeg)
 

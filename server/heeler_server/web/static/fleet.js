@@ -27,12 +27,10 @@ export function showFleet(robots, watched, watch) {
     card.onclick = () => watch(robot.name);
     card.setAttribute("aria-current", robot.name === watched);
     card.toggleAttribute("data-stale", robot.stale);
-    fill(card, { ...figures, seen: `Seen ${figures.seen.toLowerCase()}` });
+    fill(card, { ...figures, seen: robot.last_seen_s === null ? "Not seen yet" : `Seen ${figures.seen.toLowerCase()}` });
     setToned(field(card, "state"), state);
     setMeter(field(card, "meter"), robot.estimate?.confidence ?? 0, state[1]);
-    const flag = flagOf(robot);
-    field(card, "flag").hidden = !flag;
-    if (flag) setToned(field(card, "flag"), flag);
+    setToned(field(card, "flag"), flagOf(robot) ?? [figures.base, "muted"]);
   });
 }
 

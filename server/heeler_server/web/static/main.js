@@ -64,13 +64,12 @@ function connect() {
   socket = openSocket("live");
   socket.onclose = ({ reason }) => reconnect(reason);
   socket.onmessage = ({ data }) => {
-    fleet = JSON.parse(data);
+    const snapshot = JSON.parse(data);
     heardAt = performance.now();
-    offset = Math.min(offset + DRIFT_MS, heardAt - fleet.clock_s * 1000);
-    takenAt = fleet.clock_s * 1000 + offset;
+    offset = Math.min(offset + DRIFT_MS, heardAt - snapshot.clock_s * 1000);
+    if (fault) panel.reopen();
     fault = "";
-    render();
-    showFreshness();
+    take(snapshot, snapshot.clock_s * 1000 + offset);
   };
 }
 
@@ -78,6 +77,14 @@ function reconnect(reason) {
   disconnect();
   fault = reason || "The server does not answer.";
   setTimeout(connect, RETRY_MS);
+  // A page that the live feed has no room for must still be able to stop a robot.
+  request("GET", "fleet").then((snapshot) => take(snapshot, performance.now()), () => {});
+}
+
+function take(snapshot, at) {
+  [fleet, takenAt] = [snapshot, at];
+  render();
+  showFreshness();
 }
 
 function disconnect() {
@@ -116,10 +123,17 @@ async function copy(button) {
   setTimeout(() => setText(button, "Copy"), 1500);
 }
 
+async function downloadJoin() {
+  const { join } = await request("POST", "join-string");
+  const href = URL.createObjectURL(new Blob([`${join}\n`]));
+  Object.assign(document.createElement("a"), { href, download: "join.txt" }).click();
+}
+
 for (const button of document.querySelectorAll("[data-copy]")) button.onclick = () => copy(button);
 byId("toast").querySelector("button").onclick = () => toast(null);
 byId("stop-all").onclick = () => fleet.robots.forEach(({ name }) => command(name, { action: "stop" }));
 byId("log-out").onclick = () => logOut().then(() => location.reload(), (error) => toast(error.message));
+byId("download-join").onclick = () => downloadJoin().catch((error) => toast(error.message));
 byId("add-robot").onclick = () => {
   addingRobot = !addingRobot;
   render();

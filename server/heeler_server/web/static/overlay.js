@@ -14,8 +14,8 @@ export function frameOf({ frame_size: [width, height], estimate: { state, box, c
   return { ...rest, width, height, state, confidence, box: box && boxOf(box), faces };
 }
 
-/** `shot` is `{bitmap, frame}`; `choice` is a box that the operator is marking, or null. */
-export function paint(canvas, { bitmap, frame }, choice) {
+/** `size` is the part of `bitmap` that holds the picture; `choice` is a box being marked, or null. */
+export function paint(canvas, { bitmap, size, frame }, choice) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
   const pixels = [width, height].map((side) => Math.round(side * devicePixelRatio));
   if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) [canvas.width, canvas.height] = pixels;
@@ -23,7 +23,7 @@ export function paint(canvas, { bitmap, frame }, choice) {
   const pen = canvas.getContext("2d");
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   pen.imageSmoothingQuality = "high";
-  pen.drawImage(bitmap, 0, 0, width, height);
+  pen.drawImage(bitmap, 0, 0, ...size, 0, 0, width, height);
 
   const scale = width / frame.width;
   const onScreen = (box) => [box.x, box.y, box.w, box.h].map((value) => value * scale);

@@ -16,7 +16,7 @@ export async function command(name, wish) {
     await request("POST", about("robot/commands", name), wish);
     return true;
   } catch (error) {
-    toast(`${ACTIONS[wish.action]} did not reach ${name}. ${error.message}`);
+    toast(`${ACTIONS[wish.action]} for ${name} failed. ${error.message}`);
     return false;
   }
 }
@@ -46,6 +46,13 @@ export class RobotPanel {
 
   stop() {
     if (this.#robot) this.#command({ action: "stop" });
+  }
+
+  /** Starts the video and timeline afresh, as after a break in which their connections may have died unseen. */
+  reopen() {
+    for (const feed of this.#feeds) feed.close();
+    const name = this.#robot?.name;
+    this.#feeds = name ? [new Video(name, this.#stage), new Timeline(name)] : [];
   }
 
   /** `robot` is its newest entry in the fleet, or null to watch none. */
@@ -84,12 +91,10 @@ export class RobotPanel {
   }
 
   #startWatching() {
-    for (const feed of this.#feeds) feed.close();
     this.#stage.clear();
     this.#clearName();
     byId("commands").replaceChildren();
-    const name = this.#robot?.name;
-    this.#feeds = name ? [new Video(name, this.#stage), new Timeline(name)] : [];
+    this.reopen();
   }
 
   #showCommands({ commands, connected }) {

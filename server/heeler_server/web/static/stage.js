@@ -60,7 +60,7 @@ export class Stage {
     this.#fault = reason;
   }
 
-  /** `shot` is `{bitmap, frame, route, seenAt}`, the last being when the server got it, on our clock. */
+  /** `shot` is `{bitmap, size, frame, route, seenAt}`, the last being when the server got it, on our clock. */
   show(shot) {
     this.#fault = null;
     if (this.#press) {

@@ -4,14 +4,13 @@
 import { about, openSocket } from "./api.js";
 import { byId } from "./dom.js";
 import { frameOf } from "./overlay.js";
+import { grab } from "./stamp.js";
 
 const JPEGS_IN_FLIGHT = 2;
 const WEBRTC_CONNECTS_MS = 8000;
 const WEBRTC_LATE_MS = 1500;
 const RETRY_MS = 1000;
 const KEPT_RECORDS = 64;
-const STAMP_BITS = 8; // The stamp is described in stamp.py.
-const STAMP_CELL_PX = 16;
 
 export class Video {
   #robot;
@@ -75,10 +74,10 @@ export class Video {
     }
   }
 
-  #show(bitmap, { frame, seenAt, number }, route) {
+  #show(bitmap, { frame, seenAt, number, picture_size }, route) {
     if (this.#closed || number < this.#shownRecord) return bitmap.close();
     this.#shownRecord = number;
-    this.#stage.show({ bitmap, frame, seenAt, route });
+    this.#stage.show({ bitmap, size: picture_size ?? [bitmap.width, bitmap.height], frame, seenAt, route });
   }
 
   #askForJpegs() {
@@ -101,9 +100,10 @@ export class Video {
     const { receiver } = peer.addTransceiver("video", { direction: "recvonly" });
     receiver.jitterBufferTarget = 0;
     video.srcObject = new MediaStream([receiver.track]);
-    const onPicture = async () => {
+    video.play().catch(() => peer === this.#peer && this.#fallBack()); // `autoplay` would wait to be seen.
+    const onPicture = () => {
       this.#callback = video.requestVideoFrameCallback(onPicture);
-      this.#gotStamped(await createImageBitmap(video));
+      this.#gotStamped(grab(video));
     };
     this.#callback = video.requestVideoFrameCallback(onPicture);
     peer.onconnectionstatechange = () => peer.connectionState === "failed" && this.#fallBack();
@@ -121,16 +121,15 @@ export class Video {
     if (this.#early) this.#gotStamped(this.#early);
   }
 
-  async #gotStamped(stamped) {
-    if (this.#early !== stamped) this.#early?.close();
-    const record = this.#stampRecords.get(readStamp(stamped));
-    this.#early = record ? null : stamped;
+  #gotStamped(picture) {
+    if (this.#early !== picture) this.#early?.bitmap.close();
+    const record = this.#stampRecords.get(picture.stamp);
+    this.#early = record ? null : picture;
     if (!record) return;
     clearTimeout(this.#giveUp);
     this.#giveUp = null;
     this.#onWebrtc = true;
-    this.#show(await createImageBitmap(stamped, 0, 0, ...record.picture_size), record, "WebRTC");
-    stamped.close();
+    this.#show(picture.bitmap, record, "WebRTC");
   }
 
   #fallBack() {
@@ -144,25 +143,9 @@ export class Video {
     if (this.#peer) byId("webrtc").cancelVideoFrameCallback(this.#callback);
     clearTimeout(this.#giveUp);
     this.#peer?.close();
-    this.#early?.close();
+    this.#early?.bitmap.close();
     this.#stampRecords.clear();
     this.#peer = this.#early = this.#giveUp = null;
     this.#onWebrtc = false;
   }
-}
-
-const STAMP_WIDTH_PX = 2 * STAMP_BITS * STAMP_CELL_PX;
-const reader = new OffscreenCanvas(STAMP_WIDTH_PX, 1).getContext("2d", { willReadFrequently: true });
-
-/** The number written beneath a picture, or null if it is damaged. */
-function readStamp(bitmap) {
-  reader.drawImage(bitmap, 0, bitmap.height - STAMP_CELL_PX / 2, STAMP_WIDTH_PX, 1, 0, 0, STAMP_WIDTH_PX, 1);
-  const { data } = reader.getImageData(0, 0, STAMP_WIDTH_PX, 1);
-  const isWhite = (cell) => data[(cell + 0.5) * STAMP_CELL_PX * 4] > 127;
-  let stamp = 0;
-  for (let bit = 0; bit < STAMP_BITS; bit++) {
-    if (isWhite(bit) === isWhite(STAMP_BITS + bit)) return null;
-    stamp |= isWhite(bit) << bit;
-  }
-  return stamp;
 }

@@ -50,13 +50,13 @@ export function figuresOf(robot) {
 }
 
 function seenOf({ last_seen_s }) {
-  if (last_seen_s === null) return "Before the server started";
+  if (last_seen_s === null) return "Not since server start";
   return last_seen_s < STALE_AFTER_S ? "Just now" : `${duration(last_seen_s)} ago`;
 }
 
 function baseOf(base) {
-  if (!base) return "None: tracks without driving";
-  if (!base.connected) return "Not connected";
+  if (!base) return "No base: it only tracks";
+  if (!base.connected) return "Base not connected";
   if (base.latched) return "Stopped";
   return base.holding ? `Held: ${base.holding}` : "Free to move";
 }

@@ -21,6 +21,7 @@ def sealed_environment(tmp_path_factory):
         patch.setenv("HF_HOME", str(home / "hub"))
         patch.setenv("HEELER_ROBOT_DATA", str(home / "robot"))
         patch.setenv("HEELER_SERVER_DATA", str(home / "server"))
+        patch.setenv("HEELER_BASES", str(home / "bases"))
         patch.delenv("HEELER_SERVER", raising=False)
         if SHARED.is_dir():
             patch.setenv("HEELER_MODELS", str(SHARED / "models"))

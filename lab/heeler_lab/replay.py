@@ -104,13 +104,15 @@ class _RecordedLink(Link):
 
     def offered(self, frame_index: int) -> Frame | None:
         entry = next((entry for entry in self._recording.entries() if entry.frame == frame_index), None)
-        return entry and self._recording.frame(entry)
+        return self._recording.frame(entry) if entry else None
 
 
 class _RecordedBase:
     def __init__(self) -> None:
         self.waiting: list[Reading] = []
         self.latched: str | None = None
+        self.holding: str | None = None
+        self.connected = True
 
     def readings(self, now_s: float) -> list[Reading]:
         readings, self.waiting = self.waiting, []

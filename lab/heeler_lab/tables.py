@@ -35,7 +35,7 @@ def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
         raise HeelerError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
     wanted = [_plain(column) for column in columns]
     header: list[str] | None = None
-    rows = []
+    rows: list[Row] = []
     for number, line in enumerate(unicodedata.normalize("NFKC", text).split("\n"), 1):
         where = f"{path}, line {number}"
         comment = COMMENT.match(line)

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -86,6 +86,8 @@ def track(job: Job) -> Summary:
             raise HeelerError(f"{public_name(job.source)} holds no frame.")
         rows = job.out and stack.enter_context(TrackCsv(job.out))
         video = video and stack.enter_context(video)
+        if is_live(job.source):
+            stack.enter_context(suppress(KeyboardInterrupt))  # A camera has no other end.
         total = None if is_live(job.source) else count_frames(job.source)
         stack.enter_context(logging_redirect_tqdm())
         for turn in stack.enter_context(

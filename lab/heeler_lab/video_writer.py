@@ -36,13 +36,13 @@ class VideoWriter:
 
     def write(self, image: Image, at_s: float) -> None:
         height, width = image.shape[:2]
-        image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        even: Image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         if self._stream is None:
             options = {"preset": "veryfast", "crf": "20", "bf": "0", "threads": "1"}
             self._stream = self._container.add_stream("h264", rate=30, options=options, time_base=TICK_S)
-            self._stream.height, self._stream.width = image.shape[:2]
+            self._stream.height, self._stream.width = even.shape[:2]
             self._origin_s = at_s
-        picture = av.VideoFrame.from_ndarray(image, format="bgr24")
+        picture = av.VideoFrame.from_ndarray(even, format="bgr24")
         self._tick = max(round((at_s - self._origin_s) / TICK_S), self._tick + 90)
         picture.pts, picture.time_base = self._tick, TICK_S
         self._container.mux(self._stream.encode(picture))

@@ -1,11 +1,12 @@
 """Frames as they happen: from a webcam, a network stream, or a file played in real time."""
 
 import logging
+import math
 import re
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain, pairwise
 
 import av
@@ -30,6 +31,8 @@ REOPEN_S = 2.0
 RETRY_S = 0.5
 CONNECT_S = 10.0
 MAX_STUCK_READERS = 4
+CLOCK_DRIFT = 0.01
+"""How much slower than ours a camera's clock may run."""
 
 Images = Generator[Image, None, None]
 
@@ -238,10 +241,25 @@ def _stream_images(container: av.container.InputContainer, name: str) -> Images:
 
     def images() -> Images:
         with container:
-            for packet in container.demux(stream):
-                try:
-                    yield from map(upright, stream.decode(packet))
-                except av.InvalidDataError:
-                    continue
+            pictures = _decoded(container, stream)
+            yield from map(upright, on_time(pictures) if container.format.name == "rtsp" else pictures)
 
     return images()
+
+
+def _decoded(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+    for packet in container.demux(stream):
+        with suppress(av.InvalidDataError):
+            yield from stream.decode(packet)
+
+
+def on_time(
+    pictures: Iterator[av.VideoFrame], clock: Callable[[], float] = time.monotonic
+) -> Iterator[av.VideoFrame]:
+    """Leaves out pictures that a slow network or decoder has held up, going by the camera's own stamps."""
+    least_delay_s = math.inf
+    for picture in pictures:
+        delay_s = clock() * (1 - CLOCK_DRIFT) - (picture.time or 0)
+        least_delay_s = min(least_delay_s, delay_s)
+        if picture.time is None or delay_s - least_delay_s < QUIET_S:
+            yield picture

@@ -11,6 +11,7 @@ from heeler import presets
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
 from heeler.settings import Settings, TrackerSettings
+from heeler_robot.dictionary_file import read_dictionary
 from heeler_robot.follow import FollowSettings
 from heeler_robot.geometry import CameraSettings
 from heeler_robot.link import LinkSettings
@@ -52,10 +53,7 @@ def load_config(path: Path | None = None, preset: str | None = None) -> Config:
 
 def load_dictionary(path: Path | None) -> Dictionary | None:
     """The dictionary that a config or an option names."""
-    try:
-        return Dictionary.from_bytes(path.read_bytes()) if path else None
-    except HeelerError as error:
-        raise HeelerError(f"{path}: {error}") from None
+    return read_dictionary(path) if path else None
 
 
 def section_of(annotation: Any) -> type[BaseModel] | None:

@@ -28,9 +28,9 @@ def video_stream(container: av.container.InputContainer, name: object) -> av.Vid
 
 def upright(picture: av.VideoFrame) -> Image:
     """As a player shows it: 8-bit colour, turned and mirrored as its display matrix says."""
-    image = picture.reformat(format="bgr24", threads=1).to_ndarray()
+    image: Image = picture.reformat(format="bgr24", threads=1).to_ndarray()
     # `picture.side_data` would tie the picture into a reference cycle, and so keep it in memory.
-    matrix: Any = SideDataContainer(picture).get(Type.DISPLAYMATRIX)
+    matrix: Any = SideDataContainer(picture).get(Type.DISPLAYMATRIX)  # type: ignore[call-arg]
     if matrix is not None:
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
         if abs(b) > abs(a):

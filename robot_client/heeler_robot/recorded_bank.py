@@ -18,7 +18,7 @@ def bank_bytes(bank: Bank, settings: BankSettings) -> bytes:
 
 def read_bank(path: Path, settings: TrackerSettings) -> Bank | None:
     """`None` if there is no file, or its models are not those of these settings."""
-    for shelf in bank_file.read(path).shelves if path.exists() else ():
+    for shelf in bank_file.from_bytes(bank_file.read_bytes(path), str(path)).shelves if path.exists() else ():
         if shelf.profile == Describer(settings).profile:
             return Bank(
                 settings.bank, [unpack(entry.data, shelf.profile, entry.id) for entry in shelf.entries]

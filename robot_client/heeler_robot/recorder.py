@@ -15,7 +15,6 @@ import cv2
 from heeler.arrays import Image
 from heeler.bank import Bank
 from heeler.box import Box
-from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
 from heeler_robot import recording
 from heeler_robot.config import Config
@@ -52,11 +51,10 @@ class Recorder:
         box: Box | None = None,
         person: str | None = None,
         auto_start: bool = False,
-        dictionary: Dictionary | None = None,
     ) -> None:
         if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
             raise HeelerError(f"{folder} is not empty. Record into a new folder.")
-        self._folder, self._config, self._dictionary = folder, config, dictionary
+        self._folder, self._config = folder, config
         self._header = Header(
             version=recording.VERSION,
             config=config.model_dump(mode="json", exclude={"dictionary"}),
@@ -135,8 +133,8 @@ class Recorder:
             return None
         try:
             with self._create(recording.FRAMES) as frames, self._create(recording.TURNS) as turns:
-                if self._dictionary:
-                    self._save(recording.DICTIONARY, self._dictionary.to_bytes())
+                if self._config.dictionary:
+                    self._save(recording.DICTIONARY, self._config.dictionary.read_bytes())
                 self._save(recording.HEADER, self._header.model_dump_json(indent=2).encode())
                 sync_at_s = 0.0
                 while waiting is not None:

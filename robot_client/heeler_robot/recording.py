@@ -100,9 +100,11 @@ class Recording:
 
     def frames(self) -> Generator[Frame, None, None]:
         """With the numbers they had live, so those that the loop skipped are missing."""
-        for entry in self.entries():
-            if frame := self.frame(entry):
-                yield frame
+        frames = filter(None, map(self.frame, self.entries()))
+        if (first := next(frames, None)) is None:
+            raise HeelerError(f"{self.folder} holds no frame.")
+        yield first
+        yield from frames
 
     def frame(self, entry: Entry) -> Frame | None:
         image = self._image(*entry.jpeg) if entry.jpeg else None

@@ -5,13 +5,14 @@ import logging
 import threading
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import cv2
 import pytest
 
 from heeler.errors import HeelerError
 from heeler.frame import Frame
-from heeler_robot.camera import LiveCamera, open_camera, play, public_name
+from heeler_robot.camera import LiveCamera, on_time, open_camera, play, public_name
 from support.footage import number_of, shade, write_video
 from support.ip_camera import PASSWORD, ip_camera
 
@@ -102,6 +103,12 @@ def test_slow_reader_gets_the_newest_frame():
         frame = next(frames)
         ended.set()
     assert (frame.index, number_of(frame.image)) == (19, 19)
+
+
+def test_frames_held_up_on_the_network_are_not_passed_off_as_new():
+    arrivals_s = iter([50.0, 50.1, 51.2, 51.2, 51.2, 51.3])
+    pictures = (SimpleNamespace(time=stamp_s) for stamp_s in [0.0, 0.1, 0.2, 0.6, 1.1, 1.3])
+    assert [picture.time for picture in on_time(pictures, lambda: next(arrivals_s))] == [0.0, 0.1, 1.1, 1.3]
 
 
 @pytest.mark.parametrize("fault", ["blocks", "repeats", "ends"])

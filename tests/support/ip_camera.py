@@ -6,6 +6,7 @@ import re
 import socketserver
 import struct
 import threading
+import time
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 
@@ -20,6 +21,7 @@ SDP = b"v=0\r\ns=camera\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=c
 
 class Handler(socketserver.StreamRequestHandler):
     def handle(self):
+        self.began_s = time.monotonic()
         with suppress(OSError):
             while request := b"".join(itertools.takewhile(bytes.strip, self.rfile)).decode():
                 self.answer(request)
@@ -67,9 +69,10 @@ class Handler(socketserver.StreamRequestHandler):
         picture = av.VideoFrame.from_ndarray(image, format="bgr24")
         picture.pts = count
         units = re.split(b"\0?\0\0\1", b"".join(map(bytes, self.encoder.encode(picture))))[1:]
+        ticks = round((time.monotonic() - self.began_s) * 90_000)
         for unit in units:
             marker = 0x80 * (unit is units[-1])
-            packet = struct.pack(">BBHII", 0x80, 96 | marker, next(self.sequence), count * 1800, 1) + unit
+            packet = struct.pack(">BBHII", 0x80, 96 | marker, next(self.sequence), ticks, 1) + unit
             self.wfile.write(struct.pack(">cBH", b"$", 0, len(packet)) + packet)
 
 

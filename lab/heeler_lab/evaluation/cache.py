@@ -1,6 +1,8 @@
 """Spares work that repeats between links, seeds and runs."""
 
+import ast
 import hashlib
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +24,7 @@ class PeerCache:
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
-        self._code = cv2.__version__ + Path(peers.__file__).read_text(encoding="utf-8")
+        self._code = cv2.__version__ + ast.dump(ast.parse(inspect.getsource(peers)))
         self._known: dict[str, bytes] = {}
 
     def get(self, kind: type[Result], inputs: object, compute: Callable[[], Result]) -> Result:

@@ -59,7 +59,7 @@ def write_report(results: Results, path: Path) -> None:
         report.figure(_plot(results, DELAY_SWEEP, "Round trip (s)"), f"{name} against delay.")
         report.figure(
             _plot(results, OUTAGE_SWEEP, "Outage length (s)"),
-            f"{name} against outage length. Between outages the link is up for 1 s, with a round trip of 0.3 s.",
+            f"{name} against outage length. Between outages there is 1 s of wifi.",
         )
     report.section("By sequence")
     for table in _by_sequence(results):

@@ -1,0 +1,191 @@
+import csv
+import itertools
+import json
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import replace
+from types import SimpleNamespace
+
+import cv2
+import pytest
+
+from heeler.errors import HeelerError
+from heeler.estimate import LOST
+from heeler.frame import Frame
+from heeler.messages import Action, Command, Feedback
+from heeler.tracker import Tracker
+from heeler_lab.emulation import PROFILES, EmulatedTransport
+from heeler_lab.replay import Replay, recorded_config
+from heeler_lab.track import Job, track
+from heeler_robot import recorder as recorder_module
+from heeler_robot.base import Pose, Reading, Velocity
+from heeler_robot.config import Config, load_config
+from heeler_robot.link import Link
+from heeler_robot.pilot import Pilot
+from heeler_robot.pipeline import Pipeline, Turn
+from heeler_robot.recorder import Recorder
+from heeler_robot.recording import Recording
+from heeler_robot.video import count_frames, read_frames
+from support.footage import moving_patch, shade, write_video
+
+IMAGES, BOXES = moving_patch(60)
+START_S = 5000.0
+
+
+def plain_turn(index):
+    return Turn(Frame(index, index / 30, shade(index)), index / 30, [], None, LOST, False, [], None)
+
+
+def record_plain(folder, count):
+    with Recorder(folder, Config()) as recorder:
+        for index in range(count):
+            recorder.write(plain_turn(index))
+    return recorder
+
+
+def turning_base():
+    def readings(now_s):
+        return [Reading(now_s, Pose(0, 0, 0.02 * (now_s - START_S)), Velocity(0, 0.02), 12.5, None)]
+
+    return SimpleNamespace(
+        readings=readings, drive=lambda order: None, latched=None, holding=None, connected=True
+    )
+
+
+@pytest.fixture(scope="module")
+def live(tmp_path_factory):
+    """A run with no first box: a lock by feedback, a confirmation, skipped frames and a turning base."""
+    folder, config = tmp_path_factory.mktemp("live") / "run", load_config(preset="thesis-rgb")
+
+    def answer(offer):
+        box = BOXES[offer.frame_index]
+        return Feedback(offer.sequence, offer.frame_index, offer.target_id, target=box, face=box)
+
+    link = Link(EmulatedTransport(PROFILES["wifi"], answer), config.link)
+    pipeline = Pipeline(
+        Tracker(config.tracker, seed=7), link, Pilot(turning_base(), config.camera, config.follow)
+    )
+    turns = []
+    with Recorder(folder, config, seed=7) as recorder:
+        for index in (*range(40), *range(43, 60)):
+            frame = Frame(index, START_S + index / 30, IMAGES[index])
+            commands = [Command(1, Action.CONFIRM)] * (index == 25)
+            turns.append(pipeline.step(frame, frame.captured_at_s + 0.004, commands))
+            recorder.write(turns[-1])
+    return folder, turns
+
+
+def test_replay_repeats_the_run_with_its_feedback_commands_and_odometry(live):
+    folder, turns = live
+    recording = Recording(folder)
+    assert recorded_config(recording) == load_config(preset="thesis-rgb")
+    again = list(Replay(recording, recorded_config(recording), recording.header.seed, None).turns())
+    assert not turns[0].estimate.box and turns[-1].trusted and turns[-1].warp is not None
+    for before, after in zip(turns, again, strict=True):
+        assert (after.frame.index, after.arrived, after.trusted) == (
+            before.frame.index,
+            before.arrived,
+            before.trusted,
+        )
+        assert after.now_s == pytest.approx(before.now_s - START_S)
+        assert after.estimate.state == before.estimate.state
+        assert not before.estimate.box or after.estimate.box.overlap(before.estimate.box) > 0.7
+    assert again[-1].warp == pytest.approx(turns[-1].warp)
+
+
+def test_track_of_a_recording_keeps_its_frame_numbers(live, tmp_path):
+    track(Job(str(live[0]), out=tmp_path / "track.csv"))
+    rows = list(csv.DictReader((tmp_path / "track.csv").read_text().splitlines()))
+    assert [int(row["frame"]) for row in rows] == list(range(60))
+    assert float(rows[-1]["x"]) == pytest.approx(live[1][-1].estimate.box.x, abs=8)
+
+
+def test_recording_reads_like_a_video(live):
+    frames = list(read_frames(live[0]))
+    assert count_frames(live[0]) == len(frames) == 57
+    assert cv2.absdiff(frames[-1].image, IMAGES[-1]).mean() < 4
+
+
+def test_replay_follows_an_operators_choice_and_uses_the_stored_bank(tmp_path):
+    teacher = Tracker()
+    teacher.start(IMAGES[0], BOXES[0])
+    choice = Command(1, Action.SELECT, frame_index=1, box=BOXES[1])
+    with Recorder(tmp_path, Config()) as recorder:
+        for index in range(4):
+            turn = replace(plain_turn(index), frame=Frame(index, index / 30, IMAGES[index]))
+            recorder.write(replace(turn, arrived=[choice] * (index == 3)), teacher.bank if index else None)
+    replay = Replay(Recording(tmp_path), Config(), 0, None)
+    seen = [(turn.trusted, bool(replay.pipeline.tracker.stored)) for turn in replay.turns()]
+    assert seen == [(False, False), (False, True), (False, True), (True, True)]
+    assert replay.pipeline.tracker.estimate.box.overlap(BOXES[3]) > 0.7
+
+
+def test_stalled_disk_costs_images_but_never_holds_the_loop(tmp_path, monkeypatch):
+    unstuck = threading.Event()
+    monkeypatch.setattr(recorder_module.os, "fsync", lambda _: unstuck.wait())
+    monkeypatch.setattr(recorder_module, "MAX_WAITING_IMAGE_BYTES", 5 * shade(0).nbytes)
+    with Recorder(tmp_path, Config()) as recorder:
+        for index in range(50):
+            recorder.write(plain_turn(index))
+        unstuck.set()
+    assert recorder.dropped_images == 45
+    assert (count_frames(tmp_path), len(list(Recording(tmp_path).entries()))) == (5, 50)
+
+
+def test_full_disk_ends_the_recording_and_not_the_run(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    record_plain(tmp_path, 20)
+    assert caplog.text.count("the disk is nearly full") == 1
+
+
+@pytest.mark.parametrize("name", ["turns.jsonl", "frames.mjpeg"])
+def test_recording_cut_at_any_byte_reads_up_to_the_cut(tmp_path, caplog, name):
+    record_plain(tmp_path, 5)
+    whole = (tmp_path / name).read_bytes()
+    counts = []
+    for length in range(0, len(whole), 37):
+        (tmp_path / name).write_bytes(whole[:length])
+        counts.append(len(list(Recording(tmp_path).entries())))
+    assert [count for count, _ in itertools.groupby(counts)] == [0, 1, 2, 3, 4]
+    assert "cut short" in caplog.text
+
+
+def test_recording_and_track_of_a_killed_run_are_readable(tmp_path):
+    video = write_video(tmp_path / "long.mp4", IMAGES * 30)
+    command = [sys.executable, "-m", "heeler_cli", "follow", "--camera", video, "--box", "60,40,32,32"]
+    outputs = ["--record", tmp_path / "run", "--out", tmp_path / "live.csv", "--data", tmp_path / "data"]
+    with subprocess.Popen([*command, *outputs], stdin=subprocess.DEVNULL) as client:
+        try:
+            while (
+                not (tmp_path / "run/recording.json").exists()
+                or (tmp_path / "run/turns.jsonl").stat().st_size < 8000
+            ):
+                assert client.poll() is None
+                time.sleep(0.05)
+        finally:
+            client.kill()
+    summary = track(Job(str(tmp_path / "run")))
+    assert summary.states["tracking"] >= 15
+    assert len((tmp_path / "live.csv").read_text().splitlines()) > summary.states.total()
+
+
+def test_recording_of_another_version_is_refused_by_name(tmp_path):
+    record_plain(tmp_path, 1)
+    (tmp_path / "recording.json").write_text(json.dumps({"version": 2}))
+    with pytest.raises(HeelerError, match="version 2"):
+        read_frames(tmp_path)
+
+
+def test_recording_never_replaces_another(tmp_path):
+    record_plain(tmp_path, 3)
+    with pytest.raises(HeelerError, match="not empty"):
+        record_plain(tmp_path, 1)
+    assert count_frames(tmp_path) == 3
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions")
+def test_recording_is_private(live):
+    assert {path.stat().st_mode & 0o077 for path in (live[0], *live[0].iterdir())} == {0}

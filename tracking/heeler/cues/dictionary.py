@@ -34,8 +34,6 @@ class DictionaryCue:
         log_odds = np.full(len(boxes), _UNSEEN_LOG_ODDS)
         if seen.any():
             grid = describe_grid(image, boxes[seen], dictionary.descriptor)
-            rows, columns, width = grid.descriptors.shape
-            votes = soft_assign(grid.descriptors.reshape(-1, width), dictionary.atoms, dictionary.sigma)
-            coefficients = pool(grid, votes.reshape(rows, columns, -1), boxes[seen], dictionary.cells)
-            log_odds[seen] = dictionary.log_odds(coefficients)
+            votes = soft_assign(grid.descriptors, dictionary.atoms, dictionary.sigma)
+            log_odds[seen] = dictionary.log_odds(pool(grid, votes, boxes[seen], dictionary.cells))
         return log_odds

@@ -12,10 +12,12 @@ POINTS_A_SIDE = 6
 """Grid points across a box of typical size."""
 MAX_POINTS = 1600
 """Boxes scattered more widely than this allows get a sparser grid."""
-_STEP_PX = 4
-_MARGIN_PX = 12
+STEP_PX = 4
+MARGIN_PX = 12
 _SIFT_SIZE_PX = 2.7  # OpenCV makes each of the 4 x 4 bins 1.5 times as wide
 _HUE_WINDOW_PX = 8
+_HUE_WEIGHT = 0.3
+"""Beside SIFT. Hue histograms lie further apart, and at full weight they alone would choose the atom."""
 _MAX_SIDE_PX = 1024
 
 
@@ -35,20 +37,20 @@ def describe_grid(image: Image, boxes: Boxes, descriptor: Descriptor) -> Grid:
     """Cover the boxes with descriptors, at the scale of the median box."""
     origin = boxes[:, :2].min(axis=0)
     extent = (boxes[:, :2] + boxes[:, 2:]).max(axis=0) - origin
-    pitch = np.maximum(np.median(boxes[:, 2:], axis=0) / POINTS_A_SIDE, extent * _STEP_PX / _MAX_SIDE_PX)
+    pitch = np.maximum(np.median(boxes[:, 2:], axis=0) / POINTS_A_SIDE, extent * STEP_PX / _MAX_SIDE_PX)
     stride = int(np.ceil(np.sqrt(np.prod(extent / pitch) / MAX_POINTS)))
     counts = np.ceil(extent / pitch / stride - 1e-6).astype(int).clip(min=1)
-    step_px = _STEP_PX * stride
-    pixel = pitch / _STEP_PX
-    region = _cut(image, origin - _MARGIN_PX * pixel, pixel, counts * step_px + 2 * _MARGIN_PX)
-    xs, ys = np.meshgrid(*(_MARGIN_PX + step_px // 2 + step_px * np.arange(count) for count in counts))
-    parts = {"sift": [_sift], "hue": [_hue], "both": [_sift, _hue]}[descriptor]
-    values = np.hstack([part(region, xs.ravel(), ys.ravel()) for part in parts])
+    step_px = STEP_PX * stride
+    pixel = pitch / STEP_PX
+    region = resample(image, origin - MARGIN_PX * pixel, pixel, counts * step_px + 2 * MARGIN_PX)
+    xs, ys = np.meshgrid(*(MARGIN_PX + step_px // 2 + step_px * np.arange(count) for count in counts))
+    parts = {"sift": {_sift: 1}, "hue": {_hue: 1}, "both": {_sift: 1, _hue: _HUE_WEIGHT}}[descriptor]
+    values = np.hstack([weight * part(region, xs.ravel(), ys.ravel()) for part, weight in parts.items()])
     return Grid(values.reshape(*xs.shape, -1), origin, pitch * stride)
 
 
-def _cut(image: Image, corner: Floats, pixel: Floats, size: Floats) -> Image:
-    """Resample a region, averaging where it shrinks and repeating the image's edge past it."""
+def resample(image: Image, corner: Floats, pixel: Floats, size: Floats) -> Image:
+    """`size` pixels from `corner`, each the mean of `pixel` old ones. The image's edge repeats past it."""
     fine = int(np.clip(np.ceil(pixel.max() / 1.5), 1, 4))
     step = pixel / fine
     warp = np.column_stack([np.diag(step), corner + step / 2 - 0.5])

@@ -98,6 +98,6 @@ def soft_assign(descriptors: Floats, atoms: Floats, sigma: float) -> Floats:
     """Each descriptor's vote for each atom: the summand of codeword uncertainty (eq. 1)."""
     # A descriptor's own length is the same for every atom, and cancels.
     votes = (descriptors @ atoms.T - np.einsum("ij,ij->i", atoms, atoms) / 2) / sigma**2
-    votes -= votes.max(axis=1, keepdims=True)
+    votes -= votes.max(axis=-1, keepdims=True)
     np.exp(votes.clip(min=math.log(1e-12), out=votes), out=votes)  # denormal numbers are slow
-    return votes / votes.sum(axis=1, keepdims=True)
+    return votes / votes.sum(axis=-1, keepdims=True)

@@ -10,3 +10,12 @@ PRESET = TrackerSettings(
     motion=MotionSettings(order=1, position=0.15, scale=0.01, velocity=0.3),
     bank=BankSettings(scene="off"),
 )
+
+_BESIDE_OTHERS = CueSettings(kind="dictionary", weight=0.5)
+
+
+def with_dictionary_cue(settings: TrackerSettings) -> TrackerSettings:
+    """`settings` with a dictionary cue, unless they have one: whoever names a dictionary wants it used."""
+    if any(cue.kind == "dictionary" for cue in settings.cues):
+        return settings
+    return settings.model_copy(update={"cues": (*settings.cues, _BESIDE_OTHERS)})

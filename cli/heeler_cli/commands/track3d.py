@@ -1,0 +1,75 @@
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+
+from heeler_cli import lab_options, options
+
+
+def _offsets(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[tuple[str, float]]:
+    offsets = []
+    for text in texts:
+        name, _, seconds = text.rpartition("=")
+        try:
+            offset_s = float(seconds)
+        except ValueError:
+            offset_s = math.nan
+        if not name or not math.isfinite(offset_s):
+            raise click.BadParameter(f"expected a camera's name and seconds, as cam2=0.25, got {text!r}")
+        offsets.append((name.strip(), offset_s))
+    return offsets
+
+
+@click.command()
+@click.argument("calibration", type=options.FILE)
+@click.argument("videos", metavar="VIDEO...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--start", metavar="FRAME", type=click.IntRange(0, 10**9), default=0, help="Begin at this frame."
+)
+@click.option("--at", "at_m", type=options.Numbers("X,Y,Z"), help="The person's mouth then, in metres.")
+@click.option(
+    "--offset",
+    "offsets_s",
+    metavar="CAMERA=SECONDS",
+    multiple=True,
+    callback=_offsets,
+    help="How much later this camera began to record. Repeat for others.",
+)
+@options.tracker_options
+@click.option(
+    "--detector",
+    type=click.Choice(["auto", "yunet", "haar", "none"], case_sensitive=False),
+    default="auto",
+    help="auto is YuNet, or else Haar. none leaves it all to the cues.",
+)
+@lab_options.dictionary
+@click.option("--out", type=options.FILE, help="Write the CSV to this file instead of standard output.")
+@click.option("--video", type=options.FILE, help="Write the views, beside a floor plan, to this video.")
+def command(
+    config: Path | None, preset: str | None, detector: str, dictionary: Path | None, **job: Any
+) -> None:
+    """Follow one person's mouth in 3D, through two or more calibrated cameras.
+
+    CALIBRATION is a TOML file of Anipose or Pose2Sim. Name each VIDEO after its camera, or give them in the
+    file's order. With no --at, the first person whom two cameras see is followed.
+
+    Example: heeler track3d calibration.toml cam1.mp4 cam2.mp4 cam3.mp4 --out mouth.csv
+    """
+    from heeler.dictionary.preset import with_dictionary_cue
+    from heeler_lab.room.track import track3d
+    from heeler_robot.config import load_config
+    from heeler_robot.dictionary_file import read_dictionary
+    from heeler_robot.outputs import check_outputs
+    from heeler_server.vision import load_vision
+
+    lab_options.use_one_thread()
+    settings = load_config(config, preset)
+    file = dictionary or settings.dictionary
+    check_outputs([job["out"], job["video"]], [job["calibration"], *job["videos"], config, file])
+    track3d(
+        settings=with_dictionary_cue(settings.tracker) if dictionary else settings.tracker,
+        dictionary=read_dictionary(file) if file else None,
+        detector=None if detector == "none" else load_vision(detector),
+        **job,
+    )

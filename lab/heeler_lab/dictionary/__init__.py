@@ -1,0 +1,1 @@
+"""Harvest patches from footage, and learn a dictionary from them."""

@@ -1,0 +1,51 @@
+"""Notices a calibration that does not fit its videos: the faces in one view never meet those in another."""
+
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+
+from heeler.errors import HeelerError
+from heeler.messages import Detection
+from heeler.room.camera import Camera
+from heeler.room.head import FACE_SIZE_M
+from heeler.room.people import Faces, pairings
+
+_LEAST_AGREEMENT = 0.3
+_OPPOSED = -0.5
+"""Cameras that look at each other see different faces, and prove nothing."""
+
+
+class Agreement:
+    def __init__(self) -> None:
+        self._chances: Counter[tuple[Camera, Camera]] = Counter()
+        self._meetings: Counter[tuple[Camera, Camera]] = Counter()
+
+    def count(self, faces: Faces) -> None:
+        """Take the faces of one moment."""
+        for pair in combinations(faces, 2):
+            one, other = pair
+            shared = any(_should_see(b, a, face) for a, b in (pair, pair[::-1]) for face in faces[a])
+            if faces[one] and faces[other] and shared and one.axes[2] @ other.axes[2] > _OPPOSED:
+                self._chances[pair] += 1
+                self._meetings[pair] += bool(pairings({camera: faces[camera] for camera in pair}))
+
+    def check(self, least_chances: int) -> None:
+        """Raises for the cameras that agree with no other, among pairs that had enough chances."""
+        judged = [pair for pair, chances in self._chances.items() if chances >= least_chances]
+        agreeing = [pair for pair in judged if self._meetings[pair] >= _LEAST_AGREEMENT * self._chances[pair]]
+        if odd := sorted(
+            {c.name for pair in judged for c in pair} - {c.name for pair in agreeing for c in pair}
+        ):
+            raise HeelerError(
+                f"The calibration does not match the video of {', '.join(odd)}: faces there seldom line up "
+                "with those in another view, so the positions are not to be trusted. Check the order of the "
+                "videos, --offset, and whether a camera has moved since it was calibrated."
+            )
+
+
+def _should_see(viewer: Camera, camera: Camera, face: Detection) -> bool:
+    """Whether a face in `camera`, as far away as its size suggests, is in sight of `viewer`."""
+    distance_m = camera.matrix[1, 1] * FACE_SIZE_M[1] / face.box.h
+    point_m = camera.position_m + distance_m * camera.ray(np.array(face.box.centre))
+    return bool(viewer.shows(viewer.project(point_m[None])[0][0]))

@@ -1,0 +1,112 @@
+"""Reads the calibration files of Anipose and Pose2Sim, and pairs their cameras with videos."""
+
+import re
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from heeler.arrays import Floats
+from heeler.errors import HeelerError
+from heeler.room.camera import Camera
+from heeler_robot.toml_file import read_toml
+
+MAX_CAMERAS = 32
+_KEYS = ("size", "matrix", "distortions", "rotation", "translation")
+_WIDEST_ROOM_M = 50.0
+
+
+def read_calibration(path: Path) -> list[Camera]:
+    tables = {
+        key: table
+        for key, table in read_toml(path).items()
+        if isinstance(table, dict) and key != "metadata" and (key.startswith("cam") or table.keys() & _KEYS)
+    }
+    if not 2 <= len(tables) <= MAX_CAMERAS:
+        raise HeelerError(
+            f"{path} must describe 2 to {MAX_CAMERAS} cameras, but has {len(tables)}. "
+            f"Each is a table such as [cam_0], with {', '.join(_KEYS)}."
+        )
+    cameras = [_camera(str(table.get("name", key)).strip(), table, path) for key, table in tables.items()]
+    for one, other in combinations(cameras, 2):
+        both = f"{path}: cameras {one.name} and {other.name}"
+        apart = np.linalg.norm(one.position_m - other.position_m)
+        if one.name.casefold() == other.name.casefold():
+            raise HeelerError(f"{both} have the same name. Give each its own.")
+        if apart < 0.01:
+            raise HeelerError(f"{both} stand in the same place. Calibrate their rotation and translation.")
+        if apart > _WIDEST_ROOM_M:
+            raise HeelerError(f"{both} are {apart:.0f} units apart. Give each translation in metres.")
+    return cameras
+
+
+def _camera(name: str, table: dict[str, Any], path: Path) -> Camera:
+    where = f"{path}: camera {name}"
+    fisheye = table.get("fisheye", False)
+    if not isinstance(fisheye, bool):
+        raise HeelerError(f"{where}: fisheye must be true or false, without quotes, not {fisheye!r}.")
+    size = _numbers(table, "size", (2,), where)
+    matrix = _numbers(table, "matrix", (9,), where).reshape(3, 3)
+    if size.min() < 1 or (size % 1).any():
+        raise HeelerError(f"{where}: size must be the width and height in pixels, not {size.tolist()}.")
+    if min(matrix[0, 0], matrix[1, 1]) <= 0 or matrix[2].tolist() != [0, 0, 1]:
+        raise HeelerError(f"{where}: matrix must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], with fx, fy > 0.")
+    if not ((matrix[:2, 2] > 0) & (matrix[:2, 2] < size)).all():
+        raise HeelerError(f"{where}: the matrix puts the centre outside its size. Calibrate at that size.")
+    return Camera(
+        name,
+        (int(size[0]), int(size[1])),
+        matrix,
+        _numbers(table, "distortions", (4,) if fisheye else (4, 5, 8, 12, 14), where),
+        _numbers(table, "rotation", (3,), where),
+        _numbers(table, "translation", (3,), where),
+        fisheye,
+    )
+
+
+def _numbers(table: dict[str, Any], key: str, counts: Sequence[int], where: str) -> Floats:
+    if key not in table:
+        raise HeelerError(f"{where} has no {key}. It needs {', '.join(_KEYS)}.")
+    try:
+        numbers = np.array(table[key], float).ravel()
+    except (TypeError, ValueError, OverflowError):
+        numbers = np.empty(0)
+    if len(numbers) not in counts or not (np.abs(numbers) < 1e9).all():
+        wanted = " or ".join(map(str, counts))
+        raise HeelerError(f"{where}: {key} must be {wanted} numbers, not {str(table[key])[:120]}.")
+    return numbers
+
+
+def cameras_of(videos: Sequence[Path], cameras: Sequence[Camera]) -> list[Camera]:
+    """Each video's camera: the one named in the video's name, and otherwise by the order of the file."""
+    if len(videos) < 2:
+        raise HeelerError("3D needs two or more videos, one for each camera.")
+    for one, other in combinations(videos, 2):
+        if one.resolve() == other.resolve():
+            raise HeelerError(f"{one} is given twice. Give one video for each camera.")
+    named = [_named_in(video, cameras) for video in videos]
+    if len(set(named) - {None}) == len(videos):
+        return [camera for camera in named if camera]
+    names = ", ".join(camera.name for camera in cameras)
+    if len(videos) != len(cameras):
+        raise HeelerError(
+            f"The calibration has {len(cameras)} cameras ({names}), and there are {len(videos)} videos. "
+            "Give one video for each in that order, or put its camera's name in each video's name."
+        )
+    for video, camera, placed in zip(videos, named, cameras, strict=True):
+        if camera and camera is not placed and named.count(camera) == 1:
+            raise HeelerError(
+                f"{video} is named after camera {camera.name}, but stands in the place of {placed.name}. "
+                f"Give the videos in the order {names}, or name each after its camera."
+            )
+    return list(cameras)
+
+
+def _named_in(video: Path, cameras: Sequence[Camera]) -> Camera | None:
+    stem = video.name if video.is_dir() else video.stem
+    found = [
+        c for c in cameras if re.search(rf"(?<![^\W_]){re.escape(c.name)}(?![^\W_])", stem, re.IGNORECASE)
+    ]
+    return found[0] if len(found) == 1 else None

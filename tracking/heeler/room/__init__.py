@@ -1,0 +1,1 @@
+"""Follow one person in three dimensions, through fixed and calibrated cameras."""

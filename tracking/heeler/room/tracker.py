@@ -1,0 +1,202 @@
+"""One particle filter in room coordinates, weighed by every camera."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from heeler.arrays import Floats, Image
+from heeler.box import Box
+from heeler.dictionary import Dictionary
+from heeler.estimate import State
+from heeler.frame import Frame
+from heeler.messages import Detection
+from heeler.room.camera import Camera, level_axes
+from heeler.room.clothes import Clothes
+from heeler.room.head import MOUTH_BELOW_M, misfit
+from heeler.room.people import Faces, find_people
+from heeler.room.view import View
+from heeler.room.walker import Walker
+from heeler.settings import TrackerSettings
+
+Frames = Mapping[Camera, Frame]
+
+_COAST_S = 0.8
+_SURVEY_S = 0.19
+"""Whole frames are searched for faces this often. In between, only the place of the head is."""
+_LEARNING_RATE = 0.2
+_SEEN = 1.0
+"""A view sees the head when its cues' mean log-likelihood ratio exceeds this."""
+_MOUTH_SPREAD_M = (0.04, 0.018)
+_SIZE_SPREAD = 0.2
+_FACE_SAY = 8.0
+"""The log-likelihood ratio of a face that fits exactly."""
+_FITS = 3.0
+_ADRIFT_M = 0.08
+_REACH_M = 0.35
+_ELSEWHERE_M = 0.5
+_SEARCH_POINTS = 600
+_SEARCH_SPREAD_M = (0.5, 0.5, 0.05)
+
+
+class Detector(Protocol):
+    def detect(self, image: Image) -> list[Detection]: ...
+
+    def detect_near(self, image: Image, box: Box) -> list[Detection]: ...
+
+    @property
+    def sureness(self) -> Callable[[Detection], float]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class RoomEstimate:
+    state: State
+    mouth_m: Floats | None
+    """`None` exactly when the state is lost."""
+
+
+LOST = RoomEstimate(State.LOST, None)
+
+
+class RoomTracker:
+    """Follows the person whose mouth is at `at_m`, or else the first whose face two cameras see."""
+
+    def __init__(
+        self,
+        cameras: Sequence[Camera],
+        settings: TrackerSettings | None = None,
+        *,
+        at_m: Sequence[float] | None = None,
+        detector: Detector | None = None,
+        dictionary: Dictionary | None = None,
+        seed: int = 0,
+    ) -> None:
+        self._settings = settings or TrackerSettings()
+        self._rng = np.random.default_rng(seed)
+        self._detector = detector
+        self._axes = level_axes(cameras)
+        self.views = {camera: View(camera, self._settings, self._rng, dictionary) for camera in cameras}
+        self.survey: Faces = {}
+        """Every face in the frames of the last step, if it searched them whole."""
+        self._clothes = Clothes(self._axes[2])
+        self._last_m = None if at_m is None else np.array(at_m, float)
+        self._walker = None if self._last_m is None else self._walker_at(self._last_m)
+        self._confirmed = False
+        self._time_s: float | None = None
+        self._seen_s = self._surveyed_s = -np.inf
+
+    def step(self, frames: Frames, time_s: float) -> RoomEstimate:
+        """`frames` has the nearest frame of each camera that has one, on the clock of `time_s`."""
+        if self._time_s is None:
+            self._seen_s = time_s
+        elif self._walker:
+            self._walker.advance(time_s - self._time_s)
+        self._time_s, self.survey = time_s, {}
+        if due := time_s - self._surveyed_s >= _SURVEY_S:
+            self._surveyed_s = time_s
+            self._survey(frames, time_s)
+        if not (walker := self._walker):
+            return LOST
+
+        by_face, by_cues = self._weigh(walker, frames, time_s)
+        mouth_m = walker.mouth_m
+        self._learn_heads(frames, walker.centre_m, by_face)
+        if len(by_face if self._detector else by_cues) >= 2:
+            self._confirmed = True
+            if due:
+                self._learn_clothes(frames, mouth_m)
+        if by_face or by_cues:
+            self._seen_s, self._last_m = time_s, mouth_m
+            return RoomEstimate(State.TRACKING, mouth_m)
+        if time_s - self._seen_s <= _COAST_S:
+            return RoomEstimate(State.COASTING, mouth_m)
+        self._walker = None
+        return LOST
+
+    def _walker_at(self, mouth_m: Floats) -> Walker:
+        return Walker(mouth_m, self._axes, self._settings, self._rng)
+
+    def _weigh(self, walker: Walker, frames: Frames, time_s: float) -> tuple[set[Camera], set[Camera]]:
+        """Returns the cameras that see the person's face, and those whose cues see the head."""
+        faces = {camera: self._faces_near(camera, frame, walker.centre_m) for camera, frame in frames.items()}
+        for person in find_people(faces):
+            if _ADRIFT_M < np.linalg.norm(person.mouth_m - walker.mouth_m) < _REACH_M:
+                walker.propose(person.mouth_m)
+        cues, fits = {}, {}
+        for camera, frame in frames.items():
+            lead_s = frame.captured_at_s - time_s
+            cues[camera] = self.views[camera].evidence(frame.image, walker.centres_m(lead_s))
+            fits[camera] = self._face_evidence(camera, walker.mouths_m(lead_s), faces[camera])
+        # A face is surer than a cue, which can take an occluder for the head. Two faces fix the place alone.
+        with_face = {camera for camera in frames if fits[camera].max() > _FITS}
+        cue_say = max(0.0, 1 - len(with_face) / 2)
+        terms = [fits[c] + (0 if c in with_face else cue_say * cues[c]) for c in frames]
+        walker.filter.weigh(sum(terms, np.zeros(self._settings.particles)))
+        weights = walker.filter.weights
+        return {c for c in frames if weights @ fits[c] > _FITS}, {
+            c for c in frames if weights @ cues[c] > _SEEN
+        }
+
+    def _faces_near(self, camera: Camera, frame: Frame, centre_m: Floats) -> list[Detection]:
+        box = self.views[camera].head_box(centre_m)
+        return self._detector.detect_near(frame.image, box) if self._detector and box else []
+
+    def _face_evidence(self, camera: Camera, mouths_m: Floats, faces: Sequence[Detection]) -> Floats:
+        """The log-likelihood ratio that one of the faces belongs to each mouth."""
+        ratios = np.zeros(len(mouths_m))
+        for face in faces:
+            assert self._detector
+            # A low score mostly means a head turned away, whose mouth the detector can only guess.
+            spread_m = np.interp(self._detector.sureness(face), (0.6, 0.9), _MOUTH_SPREAD_M)
+            beside_m, excess = misfit(camera, mouths_m, face)
+            ratios = np.logaddexp(
+                ratios, _FACE_SAY - ((beside_m / spread_m) ** 2 + (excess / _SIZE_SPREAD) ** 2) / 2
+            )
+        return ratios
+
+    def _learn_heads(self, frames: Frames, centre_m: Floats, by_face: set[Camera]) -> None:
+        """Only where faces vouch for the place, so that no view comes to follow the wall."""
+        for camera, frame in frames.items():
+            view = self.views[camera]
+            vouched = self._settings.policy == "guarded" and (camera in by_face or len(by_face) >= 2)
+            if (box := view.head_box(centre_m)) and camera.shows(np.array(box.centre), box.w / 2):
+                view.learn(frame.image, box, _LEARNING_RATE * vouched)
+
+    def _learn_clothes(self, frames: Frames, mouth_m: Floats) -> None:
+        self._clothes.learn(frames, mouth_m, own=True)
+        for person in find_people(self.survey):
+            if np.linalg.norm(person.mouth_m - mouth_m) > _ELSEWHERE_M:
+                self._clothes.learn({c: frames[c] for c in person.faces}, person.mouth_m, own=False)
+
+    def _survey(self, frames: Frames, time_s: float) -> None:
+        """Look for faces everywhere and, if the target is lost or was never more than a place, for the target."""
+        if self._detector:
+            self.survey = {camera: self._detector.detect(frame.image) for camera, frame in frames.items()}
+        if self._walker and (self._confirmed or not self._detector):
+            return
+        people = [(p.mouth_m, {c: frames[c] for c in p.faces}) for p in find_people(self.survey)]
+        if not self._detector:
+            people = self._heads_near_last(frames)
+        if self._last_m is None:
+            merits = [len(seen_in) for _, seen_in in people]
+        elif self._clothes.known:
+            merits = [self._clothes.match(seen_in, mouth_m) for mouth_m, seen_in in people]
+        else:
+            merits = [_REACH_M - np.linalg.norm(mouth_m - self._last_m) for mouth_m, _ in people]
+        if max(merits, default=0) > 0:
+            self._walker, self._seen_s = self._walker_at(people[int(np.argmax(merits))][0]), time_s
+
+    def _heads_near_last(self, frames: Frames) -> list[tuple[Floats, Frames]]:
+        """With no detector: the place near the last one where the cues of two cameras best see a head."""
+        if self._last_m is None or len(frames) < 2:
+            return []
+        centres_m = self._last_m + self._rng.normal(0, _SEARCH_SPREAD_M, (_SEARCH_POINTS, 3)) @ self._axes
+        ratios = np.array([self.views[c].evidence(frame.image, centres_m) for c, frame in frames.items()])
+        best = ratios.sum(axis=0).argmax()
+        seen_in = {
+            c: frame
+            for (c, frame), ratio in zip(frames.items(), ratios[:, best], strict=True)
+            if ratio > _SEEN
+        }
+        return [(centres_m[best] - MOUTH_BELOW_M * self._axes[2], seen_in)] if len(seen_in) >= 2 else []

@@ -59,7 +59,7 @@ class LoadResult:
         fresh = np.mean(np.less(self.ages_s, FRESH_S))
         first, midway, last = (self.memory_mb[at] for at in (0, len(self.memory_mb) // 2, -1))
         return (
-            f"{self.robots} robots: {len(self.answers_hz)} served, {self.refused} told that the server is full\n"
+            f"{self.robots} robots: {len(self.answers_hz)} served, {self.refused} refused (server full)\n"
             f"  answers a second  least {least:.1f}, median {median:.1f}, most {most:.1f}\n"
             f"  age of an answer  median {usual_ms:.0f} ms, 95th percentile {late_ms:.0f} ms, "
             f"{fresh:.1%} under {FRESH_S * 1000:.0f} ms\n"

@@ -4,6 +4,8 @@ import secrets
 import socket
 import ssl
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -36,6 +38,10 @@ class Enrolment(BaseModel):
     remembered: bool = False
     """A run that is given no server may use this one."""
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.fingerprint, self.name
+
 
 class _Stored(BaseModel):
     version: Literal[1] = 1
@@ -53,8 +59,9 @@ def read_join(given: str) -> Join:
     except UnicodeDecodeError:
         raise HeelerError(f"{given} is not UTF-8 text. Save the join string as UTF-8.") from None
     except OSError as error:
+        shown = "" if "@" in given else f" {given}"
         raise HeelerError(
-            f"--server is neither a join string nor a file that can be read ({error.strerror}). "
+            f"--server{shown} is neither a join string nor a file that can be read ({error.strerror}). "
             "On the server, run: heeler join-string > join.txt"
         ) from None
     except HeelerError as error:
@@ -101,8 +108,8 @@ class Membership:
             for enrolment in reversed(file.read().enrolments)
             if (enrolment.fingerprint == join.fingerprint if join else enrolment.remembered)
         ]
-        known.sort(key=lambda enrolment: not enrolment.accepted)
-        own = next((one for one in known if name is None or one.name.casefold() == name.casefold()), None)
+        fitting = (one for one in known if (one.name.casefold() == name.casefold() if name else one.accepted))
+        own = next(fitting, None)
         if join:
             name = name or f"{socket.gethostname().partition('.')[0][:40]}-{secrets.token_hex(2)}"
             own = own or Enrolment(fingerprint=join.fingerprint, name=name, address=join.address)
@@ -113,20 +120,25 @@ class Membership:
             )
         return cls(file, own, None) if own else None
 
-    def connect(self) -> tuple[grpc.Channel, str]:
-        """A channel and its credential, enrolling if need be. Blocks; raises what the network raises."""
-        if (enrolment := self.enrolment).certificate is None:
+    @contextmanager
+    def connect(self) -> Iterator[grpc.Channel]:
+        """A channel, enrolling first if need be. Blocks, and raises what the network raises."""
+        if self.enrolment.certificate is None:
             self._update(certificate=self.certificate(ABANDON_AFTER_S))  # stores the credential before use
-            enrolment = self.enrolment
-        channel = self.open_channel(enrolment)
-        if not enrolment.accepted and self._join_secret:
-            try:
+        enrolment = self.enrolment
+        with self.open_channel(enrolment) as channel:
+            if not enrolment.accepted and self._join_secret:
                 RobotLinkStub(channel).Enrol(self.request(enrolment), timeout=ABANDON_AFTER_S)
-            except grpc.RpcError:
-                channel.close()
+                self._update(accepted=True)
+            try:
+                yield channel
+            except grpc.RpcError as error:
+                revoked = error.code() is grpc.StatusCode.UNAUTHENTICATED
+                if revoked and self._join_secret and enrolment.credential == self.enrolment.credential:
+                    self._update(
+                        credential=_new_credential(), accepted=False
+                    )  # somebody may hold the old one
                 raise
-            self._update(accepted=True)
-        return channel, enrolment.credential
 
     def certificate(self, timeout_s: float) -> str:
         return fetch_certificate(self.enrolment.address, self.enrolment.fingerprint, timeout_s)
@@ -143,15 +155,15 @@ class Membership:
     def remember(self) -> None:
         self._update(remembered=True)
 
-    def rejected(self, credential: str) -> None:
-        """A revoked credential is never enrolled again: someone else may hold a copy."""
-        if self._join_secret and credential == self.enrolment.credential:
-            self._update(credential=_new_credential(), accepted=False)
-
     def _update(self, **changes: object) -> None:
-        with self._lock, self._file.edit() as stored:
-            self.enrolment = new = self.enrolment.model_copy(update=changes)
-            others = [
-                old for old in stored.enrolments if (old.fingerprint, old.name) != (new.fingerprint, new.name)
-            ]
-            stored.enrolments = [*others, new]
+        with self._lock:
+            new = self.enrolment.model_copy(update=changes)
+            try:
+                with self._file.edit() as stored:
+                    others = [old for old in stored.enrolments if old.key != new.key]
+                    stored.enrolments = [*others, new]
+            except OSError as error:
+                raise HeelerError(
+                    f"Cannot keep the credential in {self._file.path}: {error.strerror}."
+                ) from None
+            self.enrolment = new

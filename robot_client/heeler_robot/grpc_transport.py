@@ -9,6 +9,7 @@ import logging
 import math
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -138,23 +139,16 @@ class GrpcTransport:
                     stream.close()
 
     def _dial(self, membership: Membership) -> None:
-        credential = ""
         try:
-            channel, credential = membership.connect()
-            with channel:
+            with suppress(OSError), membership.connect() as channel:
                 self._converse(channel, membership)
         except grpc.RpcError as error:
-            if error.code() is grpc.StatusCode.UNAUTHENTICATED:
-                membership.rejected(credential)
             if error.code() not in LINK_FAULTS:
                 self._refused(f"The server refuses this robot: {error.details()}")
             elif "CERTIFICATE_VERIFY_FAILED" in (error.details() or ""):
                 self._refused(wrong_certificate(membership.enrolment.address))
         except HeelerError as error:
             self._refused(str(error))
-        except OSError as error:
-            if error.filename:
-                self._refused(f"The credential cannot be stored: {error.filename}: {error.strerror}.")
 
     def _refused(self, problem: str) -> None:
         if self._silence_s() > DIAL_AFTER_S:

@@ -15,11 +15,16 @@ from pathlib import Path
 
 import cv2
 import grpc
+import numpy as np
 import uvicorn
 from filelock import FileLock, Timeout
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
+from heeler.box import Box
 from heeler.errors import HeelerError
+from heeler.estimate import Estimate, State
+from heeler.messages import Hello, Offer
+from heeler.settings import TrackerSettings
 from heeler_protos.channel import SERVER_OPTIONS
 from heeler_protos.join import Address
 from heeler_protos.v1.link_pb2_grpc import add_RobotLinkServicer_to_server
@@ -33,7 +38,7 @@ from heeler_server.scheduler import Scheduler
 from heeler_server.service import RobotLink
 from heeler_server.session import Session
 from heeler_server.trust import Trust
-from heeler_server.vision import load_vision
+from heeler_server.vision import Vision, load_vision
 from heeler_server.web import create_app, http_config
 
 log = logging.getLogger(__name__)
@@ -64,7 +69,7 @@ def serve(
 async def _serve(options: ServerOptions, ready: Callable[[Trust], None], stop: threading.Event) -> None:
     host = listening.resolve(options.host)
     trust = Trust(options.data)
-    tls = _dashboard_tls(options, trust, host.is_loopback)
+    tls = dashboard_tls(options, trust, host.is_loopback)
     async with AsyncExitStack() as stack:
         http_socket = stack.enter_context(listening.bind_http(host, options.http_port))
         robots = grpc.aio.server(
@@ -81,6 +86,7 @@ async def _serve(options: ServerOptions, ready: Callable[[Trust], None], stop: t
             options.data, vision.name, vision.fallback, workers=workers, max_robots=options.max_robots
         )
         pool = stack.enter_context(ThreadPoolExecutor(workers, "vision"))
+        pool.submit(_warm_up, vision)
         scheduler = Scheduler(fleet, pool, partial(Session, vision, store=store))
         stack.push_async_callback(scheduler.drain)
 
@@ -90,7 +96,7 @@ async def _serve(options: ServerOptions, ready: Callable[[Trust], None], stop: t
         await checks.set("heeler.v1.RobotLink", health_pb2.HealthCheckResponse.SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(checks, robots)
         await robots.start()
-        stack.push_async_callback(robots.stop, None)
+        stack.push_async_callback(_close_robots, robots)
 
         dashboard = _Dashboard(http_config(create_app(fleet, trust, store), **tls))
         serving = asyncio.create_task(dashboard.serve([http_socket]))
@@ -112,6 +118,20 @@ async def _serve(options: ServerOptions, ready: Callable[[Trust], None], stop: t
     log.info("Server stopped.")
 
 
+def _warm_up(vision: Vision) -> None:
+    """Load the compiled code while the first robot is still shaking hands."""
+    estimate = Estimate(State.TRACKING, Box(24, 8, 16, 16), 1.0)
+    offer = Offer(0, 0, 0.0, b"", (64, 64), target_id=1, estimate=estimate, introduces=True)
+    Session(vision, Hello(0, TrackerSettings())).answer(offer, np.zeros((64, 64, 3), np.uint8))
+
+
+async def _close_robots(robots: grpc.aio.Server) -> None:
+    """gRPC's stop returns before the calls' tasks have ended, and they complain if the loop closes first."""
+    await robots.stop(grace=None)
+    if ending := asyncio.all_tasks() - {asyncio.current_task()}:
+        await asyncio.wait(ending, timeout=1.0)
+
+
 async def _close_dashboard(dashboard: uvicorn.Server, serving: asyncio.Task[None]) -> None:
     dashboard.should_exit = True
     await serving
@@ -129,7 +149,7 @@ def _sole_use(data: Path) -> Iterator[None]:
         yield
 
 
-def _dashboard_tls(options: ServerOptions, trust: Trust, on_loopback: bool) -> dict[str, Path | None]:
+def dashboard_tls(options: ServerOptions, trust: Trust, on_loopback: bool) -> dict[str, Path | None]:
     if options.key and not options.certificate:
         raise HeelerError("--key needs --certificate.")
     if not options.certificate:

@@ -1,5 +1,6 @@
 """All that the dashboard shows and commands. Use it from the event loop only; it has no locks."""
 
+import logging
 import time
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -18,6 +19,8 @@ from heeler_server.meter import Meter
 from heeler_server.options import MAX_ROBOTS
 from heeler_server.robot import Robot
 from heeler_server.views import CommandView, Moment, Picture, RobotView, ServerView
+
+log = logging.getLogger(__name__)
 
 
 class UnknownRobot(HeelerError):
@@ -50,7 +53,8 @@ class Fleet:
         self._fallback = fallback
         self._robots: dict[str, Robot] = {}
         self._stops = PrivateFile(data_dir / "stops.json", _Stops)
-        for name in self._stops.read().robots:
+        self._saved_stops = self._stops.read().robots
+        for name in self._saved_stops:
             self.enter(name).commands.add(Issued(Command(new_command_id(), Action.STOP), clock(), 0.0))
 
     def server(self) -> ServerView:
@@ -136,9 +140,13 @@ class Fleet:
 
     def _save_stops(self) -> None:
         pending = sorted(name for name, robot in self._robots.items() if robot.commands.stop_pending)
-        if pending != self._stops.read().robots:
-            with self._stops.edit() as stops:
-                stops.robots = pending
+        if pending != self._saved_stops:
+            self._saved_stops = pending
+            try:
+                with self._stops.edit() as stops:
+                    stops.robots = pending
+            except OSError as error:  # a full disk must not keep a stop from being sent
+                log.warning("Cannot write %s: %s.", self._stops.path, error.strerror)
 
 
 def _checked(robot: Robot, command: Command) -> Command:
@@ -155,5 +163,4 @@ def _checked(robot: Robot, command: Command) -> Command:
     if command.box is None or command.frame_index is None or robot.picture is None:
         raise HeelerError("A selection needs a box, and the index of the frame that it was drawn on.")
     check_box(command.box, robot.picture.offer.frame_size)
-    person = None if command.person is None else check_name(command.person)
-    return Command(number, action, command.target_id, command.frame_index, command.box, person)
+    return Command(number, action, command.target_id, command.frame_index, command.box)

@@ -18,7 +18,6 @@ from heeler.errors import HeelerError
 from heeler_server.options import ServerOptions
 from heeler_server.trust import Trust
 
-READY = "ready"
 EXIT_WAIT_S = 10.0
 
 
@@ -36,8 +35,6 @@ def local_server(
     data_dir: Path, http_port: int = 0, grpc_port: int = 0, *, quiet: bool = True, **options: Any
 ) -> Iterator[LocalServer]:
     """`options` are further fields of `ServerOptions`. The server also ends when this process is killed."""
-    import heeler_server.web  # noqa: F401  (a missing extra is reported here, not by a child's traceback)
-
     chosen = ServerOptions(data_dir, grpc_port=grpc_port, http_port=http_port, **options)
     level = logging.WARNING if quiet else logging.INFO
     command = [
@@ -52,9 +49,7 @@ def local_server(
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True) as process:
         assert process.stdin and process.stdout
         try:
-            word = json.loads(process.stdout.readline() or '"The local server ended as it started."')
-            if word != READY:
-                raise HeelerError(word)
+            _await_start(process.stdout.readline())
             trust = Trust(data_dir)
             join = trust.join()
             yield LocalServer(
@@ -68,9 +63,16 @@ def local_server(
                 process.kill()
 
 
-def _child(options_json: str, level: str) -> None:
-    from heeler_server.app import serve
+def _await_start(line: str) -> None:
+    """Raise here what kept the child from starting."""
+    news = json.loads(line) if line else {"error": "The local server ended as it started."}
+    if "missing" in news:
+        raise ModuleNotFoundError(f"No module named {news['missing']!r}", name=news["missing"])
+    if "error" in news:
+        raise HeelerError(news["error"])
 
+
+def _child(options_json: str, level: str) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     logging.getLogger("heeler_server").setLevel(int(level))
     stop = threading.Event()
@@ -79,14 +81,18 @@ def _child(options_json: str, level: str) -> None:
         os.read(sys.stdin.fileno(), 1)
         stop.set()
 
-    def tell(word: str) -> None:
-        print(json.dumps(word), flush=True)
+    def tell(**news: str | None) -> None:
+        print(json.dumps(news), flush=True)
 
     threading.Thread(target=wait_for_parent, daemon=True).start()
     try:
-        serve(TypeAdapter(ServerOptions).validate_json(options_json), lambda trust: tell(READY), stop)
+        from heeler_server.app import serve
+
+        serve(TypeAdapter(ServerOptions).validate_json(options_json), lambda trust: tell(), stop)
     except (HeelerError, OSError) as error:
-        tell(str(error))
+        tell(error=str(error))
+    except ModuleNotFoundError as error:
+        tell(missing=error.name)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """`heeler serve`."""
 
+import os
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -42,7 +42,7 @@ def command(**chosen: Any) -> None:
 
 def _show_the_way_in(trust: "Trust") -> None:
     """A container's terminal is copied to its log, so secrets are not shown there either."""
-    in_container = any(Path(mark).exists() for mark in ("/.dockerenv", "/run/.containerenv"))
+    in_container = 1 in (os.getpid(), os.getppid())
     if sys.stdout.isatty() and not in_container:
         click.echo(f"Dashboard:   {trust.login_link()}\nJoin string: {trust.join()}")
     else:

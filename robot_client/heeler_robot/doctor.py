@@ -145,7 +145,8 @@ def _wake(base: RemoteBase, needs_sonar: bool) -> tuple[Reading | None, str | No
     until_s = time.monotonic() + WAKE_BASE_S
     while True:
         time.sleep(0.1)
-        reading = (base.readings(time.monotonic()) or [reading])[-1]
+        if readings := base.readings(time.monotonic()):
+            reading = readings[-1]
         sonar_ready = not needs_sonar or (base.report is not None and base.report.sonar_fresh)
         fault = base.holding or (None if sonar_ready else NO_SONAR)
         if (reading and not fault) or time.monotonic() > until_s:

@@ -154,12 +154,12 @@ class Safety:
 
     def _fault(self, now_s: float) -> str | None:
         senses = self.senses
+        if senses and senses.bumped and self._settings.bumpers_fitted:
+            return "a bumper is pressed; free it, or set safety.bumpers_fitted = false if the base has none"
         if self.latched:
             return f"stopped by {self.latched}"
         if senses is None or now_s - senses.at_s > STATUS_LIFE_S:
             return NO_STATUS
-        if senses.bumped and self._settings.bumpers_fitted:
-            return "a bumper is pressed"
         if senses.stop_button:
             return "the base's stop button is down; release it"
         if not senses.motors_on:

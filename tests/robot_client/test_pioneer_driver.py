@@ -95,6 +95,19 @@ def test_a_failed_driver_latches_a_stop_and_is_replaced(pioneer, tmp_path, serve
         cruise(base, pioneer)
 
 
+def test_the_driver_reconnects_when_a_network_base_hangs_up(pioneer, tmp_path):
+    with ExitStack() as server:
+        address = server.enter_context(serve_tcp(pioneer))
+        with open_base(address, SETTINGS, tmp_path) as base:
+            cruise(base, pioneer)
+            server.close()
+            wait_for(lambda: not base.connected)
+            server.enter_context(serve_tcp(pioneer, int(address.rpartition(":")[2])))
+            wait_for(lambda: base.connected)
+            assert pioneer.setpoint == Velocity.ZERO
+            cruise(base, pioneer)
+
+
 def test_a_second_client_is_refused_under_any_spelling_and_the_first_drives_on(pioneer, address, tmp_path):
     with open_base(address, SETTINGS, tmp_path) as base:
         alias = address.replace("127.0.0.1", "localhost")

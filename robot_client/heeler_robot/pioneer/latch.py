@@ -30,8 +30,9 @@ class Latch:
             self.unsaved = None
 
     def clear(self) -> None:
-        self.path.unlink(missing_ok=True)
         self.unsaved = None
+        if self.reason():
+            self.path.unlink(missing_ok=True)
 
     def reason(self) -> str | None:
         if unsaved := self.unsaved:

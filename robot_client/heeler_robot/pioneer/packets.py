@@ -62,7 +62,6 @@ class Parser:
     def __init__(self) -> None:
         self._buffer = b""
         self._waiting_since_s = 0.0
-        self.bad_frames = 0
 
     def feed(self, data: bytes, now_s: float) -> list[bytes]:
         """Nothing is escaped, so a header proves nothing: after a bad checksum the search resumes inside."""
@@ -80,8 +79,6 @@ class Parser:
             elif (payload := buffer[start + 3 : end - 2]) and checksum(payload) == buffer[end - 2 : end]:
                 payloads.append(payload)
                 position, unfinished = end, None
-            elif unfinished is None:
-                self.bad_frames += 1
         if unfinished is None:
             unfinished = max(position, len(buffer) - buffer.endswith(HEADER[:1]))
         if unfinished >= len(self._buffer):

@@ -1,0 +1,69 @@
+import pytest
+
+from heeler_lab.sim.pioneer_server import serve_tcp
+from heeler_robot import doctor
+from heeler_robot.config import Config
+from heeler_robot.doctor import Doctor, Result
+from heeler_robot.geometry import CameraSettings
+from support.ip_camera import PASSWORD, ip_camera
+from support.pioneer import WatchedPioneer, heeler
+
+
+def findings(data, camera=None, server=None, base=None):
+    return {found.part: found for found in Doctor(Config(), data).examine(camera, server, base)}
+
+
+def test_a_healthy_robot_passes_and_is_not_moved(tmp_path):
+    pioneer = WatchedPioneer(model="p2at")
+    with serve_tcp(pioneer) as base, ip_camera("http") as camera:
+        ran = heeler("doctor", "--base", base, "--camera", camera.address, "--data", tmp_path)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    assert "p2at" in ran.stdout and "12.6 V" in ran.stdout and PASSWORD not in ran.stdout
+    assert pioneer.told_to_move_at_s is None and not pioneer.open
+
+
+def test_every_failing_part_is_reported_and_the_exit_code_says_so(tmp_path):
+    heeler("stop", "--data", tmp_path)
+    ran = heeler(
+        "doctor",
+        "--camera",
+        tmp_path / "no.mp4",
+        "--server",
+        "nonsense",
+        "--base",
+        "x://",
+        "--data",
+        tmp_path,
+    )
+    failed = [line.split()[1] for line in ran.stdout.splitlines() if line.startswith("FAIL")]
+    assert (ran.returncode, failed) == (1, ["camera", "server", "base", "stop"])
+
+
+@pytest.mark.parametrize(
+    ("switch", "value", "advice"),
+    [
+        ("stop_button", True, "release it"),
+        ("battery_v", 10.9, "Charge"),
+        ("bumper_pressed", True, "bumpers_fitted"),
+    ],
+)
+def test_a_fault_of_the_base_comes_with_its_cure(tmp_path, switch, value, advice):
+    pioneer = WatchedPioneer()
+    setattr(pioneer, switch, value)
+    with serve_tcp(pioneer) as address:
+        found = findings(tmp_path, base=address)["base"]
+    assert found.result is Result.FAIL and advice in found.text
+
+
+def test_a_frozen_camera_fails(tmp_path, monkeypatch):
+    monkeypatch.setattr(doctor, "WATCH_CAMERA_S", 0.3)
+    with ip_camera("http") as camera:
+        camera.mode, camera.number = "repeat", 20
+        found = findings(tmp_path, camera=camera.address)["camera"]
+    assert found.result is Result.FAIL and "0 new frames" in found.text
+
+
+def test_a_level_camera_at_knee_height_is_told_to_tilt(tmp_path):
+    doctor = Doctor(Config(camera=CameraSettings(pitch_deg=0)), tmp_path)
+    [found] = [found for found in doctor.examine(None, None, None) if found.part == "view"]
+    assert found.result is Result.FAIL and "Tilt" in found.text

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any, TypeVar
 
 from heeler.presets import preset
@@ -76,10 +77,12 @@ class Course:
         return self._walks("flaky-no-odometry", blind, PROFILES["flaky"])
 
     def _swing(self) -> Iterator[str]:
-        for name, odometry in (("with odometry", True), ("without", False)):
-            config = _changed(self.config, follow={"odometry": odometry})
-            self.swings[name] = [swing(config, self.vision, seed=seed) for seed in self.seeds]
-            yield f"swing, {name}: scores {' '.join(f'{score:.2f}' for score in self.swings[name])}"
+        for system, config in (("Heeler", self.config), ("thesis", thesis_config(self.config))):
+            for odometry in (True, False):
+                name = f"{system} {'with' if odometry else 'without'} odometry"
+                settings = _changed(config, follow={"odometry": odometry})
+                self.swings[name] = [swing(settings, self.vision, seed=seed) for seed in self.seeds]
+                yield f"swing, {name}: score {fmean(self.swings[name]):.2f}"
 
     def _fastest(self) -> Iterator[str]:
         """Ever faster, until one walk fails."""

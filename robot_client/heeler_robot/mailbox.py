@@ -45,7 +45,6 @@ class Mailbox:
             self.put_receipt(receipt)
 
     def put_receipt(self, receipt: Receipt) -> None:
-        """The keyboard's commands get receipts too, which are of no concern to the server."""
         if receipt.command_id in self._handled:
             self._handled[receipt.command_id] = receipt
             self.receipts.append(receipt)

@@ -55,6 +55,7 @@ class Robot:
         if run_id != self.run_id:
             self.run_id, self.timeline_clock_s = run_id, None
             self.commands.keep_only_stops()
+            self.picture = self._status = None
             self._shown.clear()
             self._lags_s.clear()
         self.outlet = outlet

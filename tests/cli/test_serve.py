@@ -33,7 +33,8 @@ def serving(data, *arguments):
     command += ["--grpc-port", "0", "--http-port", "0", *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         try:
-            assert "Serving robots" in (line := process.stdout.readline()), line
+            line = process.stdout.readline()
+            assert "Serving robots" in line
             yield process, line
         finally:
             process.kill()

@@ -90,6 +90,12 @@ def test_only_a_stop_reaches_the_robots_next_run(rig):
     assert rig.connect(run_id=2) == [Action.STOP]
 
 
+def test_the_last_runs_picture_is_not_shown_as_this_ones(rig):
+    rig.show(3)
+    rig.connect(run_id=2)
+    assert rig.fleet.picture("a") is None
+
+
 def test_a_stop_cancels_an_earlier_resume_and_no_flood_pushes_it_out(rig):
     rig.fleet.command("a", Action.RESUME)
     rig.fleet.command("a", Action.STOP)

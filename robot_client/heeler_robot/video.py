@@ -19,6 +19,7 @@ from heeler_robot.recording import Recording, is_recording
 log = logging.getLogger(__name__)
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+GIF_END = b"\0;"
 MAX_PIXELS = 8192 * 4320
 
 Timed = Generator[tuple[float, Image], None, None]
@@ -81,7 +82,7 @@ def container_images(container: av.container.InputContainer, name: object) -> Ti
 def _salvage(
     container: av.container.InputContainer, stream: av.VideoStream, faults: list[str]
 ) -> Iterator[av.VideoFrame]:
-    packets, end_s = 0, 0.0
+    packets, end_s, last = 0, 0.0, None
     try:
         for packet in container.demux():
             if not packet.size:
@@ -90,7 +91,7 @@ def _salvage(
             end_s = max(end_s, float(ticks * (packet.time_base or 0)))
             if packet.stream.index != stream.index:
                 continue
-            packets += 1
+            packets, last = packets + 1, packet
             try:
                 pictures = stream.decode(packet)
             except av.FFmpegError:
@@ -106,6 +107,8 @@ def _salvage(
     except av.FFmpegError:
         faults.append("the last frame cannot be decoded")
     promised_s, slack_s = (container.duration or 0) / av.time_base, 0.25
+    if container.format.name == "gif" and last is not None and not bytes(last).endswith(GIF_END):
+        faults.insert(0, "it has no end mark")
     if container.format.name == "avi":  # Its header counts ticks, with or without a frame.
         promised_s = float(stream.frames * (stream.time_base or 0))
     elif packets < stream.frames:

@@ -39,11 +39,14 @@ def test_any_format_gives_the_same_frames(tmp_path, caplog, name, codec, pix_fmt
     assert not caplog.text
 
 
-def test_gif_keeps_its_own_pace(tmp_path):
+def test_gif_keeps_its_own_pace_and_says_when_it_is_truncated(tmp_path, caplog):
     first, *rest = (Image.fromarray(shade(n)) for n in range(3))
     first.save(tmp_path / "a.gif", append_images=rest, duration=[100, 300, 100])
     assert numbers(tmp_path / "a.gif") == [0, 1, 2]
     assert times_ms(tmp_path / "a.gif") == [0, 100, 400]
+    assert not caplog.text
+    (tmp_path / "a.gif").write_bytes((tmp_path / "a.gif").read_bytes()[:-20])
+    assert numbers(tmp_path / "a.gif")[:2] == [0, 1] and "truncated" in caplog.text
 
 
 @pytest.mark.parametrize("mirrored", [False, True])

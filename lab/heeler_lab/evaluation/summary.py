@@ -42,7 +42,7 @@ def write_report(results: Results, path: Path) -> None:
     report = Report(f"Heeler on {results.dataset}")
     sequences, seeds = results.each("sequence"), results.each("seed")
     report.text(
-        f"Sequences: {len(sequences)}. Seeds: {', '.join(map(str, seeds))}. Detector: {results.detector}. "
+        f"Sequences: {len(sequences)}. Seeds: {len(seeds)}, from {seeds[0]}. Detector: {results.detector}. "
         "Every system starts from the first true box. Figures are means over seeds and sequences."
     )
     if results.recordings:
@@ -141,7 +141,7 @@ def _by_sequence(results: Results) -> Iterator[Table]:
             ]
             for sequence in results.each("sequence")
         ]
-        yield Table(label, [label, *results.links], rows, f"{MEASURES[measure][0]}.")
+        yield Table(label, [label, *results.links], rows, f"{MEASURES[measure][0]}, on each link.")
 
 
 def _plot(results: Results, sweep: dict[str, float], across: str) -> Figure:

@@ -13,6 +13,7 @@ from heeler.bank import Bank
 from heeler.dictionary import Dictionary
 from heeler.names import check_name
 from heeler.settings import TrackerSettings
+from heeler_protos.channel import ABANDON_AFTER_S, DEAD_AFTER_S
 from heeler_protos.v1.bank_pb2 import BankCheck, BankFetch
 from heeler_protos.v1.bank_pb2_grpc import BankStub
 from heeler_robot.bank_folder import BankFolder
@@ -20,7 +21,6 @@ from heeler_robot.bank_sync import BankSync
 
 log = logging.getLogger(__name__)
 
-CALL_DEADLINE_S = 6.0
 CALL_OVERHEAD_BYTES = 400
 """Headers of gRPC, TLS and TCP, both ways."""
 IDLE_S = 0.1
@@ -32,9 +32,9 @@ class Pace(NamedTuple):
 
     def pause_s(self, size_bytes: int, took_s: float, quickest_s: float) -> float:
         """Keeps to the rate, and gives a slow or busy link back as much time as the call lost to it."""
-        return max(
-            (size_bytes + CALL_OVERHEAD_BYTES) * 8 / (self.kbit_s * 1000) - took_s, took_s - quickest_s
-        )
+        airtime_s = (size_bytes + CALL_OVERHEAD_BYTES) * 8 / (self.kbit_s * 1000)
+        lost_s = took_s - quickest_s if took_s < DEAD_AFTER_S else 0.0  # Longer was an outage, which is over.
+        return max(airtime_s - took_s, lost_s)
 
 
 BESIDE_VIDEO = Pace(64, 3000)
@@ -157,7 +157,7 @@ class BankCopy:
         assert self._channel is not None
         stub, began_s = BankStub(self._channel), time.monotonic()
         method = stub.Check if isinstance(request, BankCheck) else stub.Fetch
-        self._call = method.future(request, timeout=CALL_DEADLINE_S)
+        self._call = method.future(request, timeout=ABANDON_AFTER_S)
         if self._wake.is_set():
             self._call.cancel()
         reply = self._call.result()

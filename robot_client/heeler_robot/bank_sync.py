@@ -5,99 +5,26 @@ import itertools
 import logging
 import math
 import zlib
-from dataclasses import replace
 
-from heeler.bank import Bank, Entry
-from heeler.bank_codec import unpack
+from heeler.bank import Bank
 from heeler.bank_profile import Describer
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
 from heeler.settings import TrackerSettings
 from heeler_protos.v1.bank_pb2 import (
     BankCheck,
-    BankEntry,
     BankFetch,
-    BankFile,
     BankIndex,
     BankPieces,
-    BankShelf,
 )
 from heeler_robot.bank_folder import BankFolder
+from heeler_robot.bank_holding import Holding
 
 log = logging.getLogger(__name__)
 
 CHECK_EVERY_S = 1.0
 SAVE_EVERY_S = (1.0, 10.0)
 ASKED_AT_ONCE = 16
-
-
-class Holding:
-    """The copies of the followed person, of which the one from the present server is kept up to date."""
-
-    def __init__(self, person: str, since_s: float, profile: str, copies: dict[bytes, BankFile]) -> None:
-        self.person = person
-        self.since_s = since_s
-        self.copies = copies
-        self.key = b""
-        self.tag = b""
-        self.missing: dict[int, int] = {}
-        """The id of each revision still to fetch, most useful first."""
-        self.unsaved = 0
-        self._profile = profile
-        self._packed = {
-            key: {
-                entry.id: entry
-                for shelf in copy.shelves
-                if shelf.profile == profile
-                for entry in shelf.entries
-            }
-            for key, copy in copies.items()
-        }
-        self._entries = {
-            key: {entry.id: unpack(entry.data, profile, entry.id) for entry in packed.values()}
-            for key, packed in self._packed.items()
-        }
-
-    @property
-    def held(self) -> int:
-        """How many of the present server's entries have come."""
-        return len(self._packed.get(self.key, ()))
-
-    def entries(self) -> list[Entry]:
-        """The present server's last, since a full bank keeps the last. Ids are unique within the list."""
-        keys = sorted(self._entries, key=lambda key: key == self.key)
-        entries = [entry for key in keys for entry in self._entries[key].values()]
-        return entries if len(keys) == 1 else [replace(entry, id=n) for n, entry in enumerate(entries, 1)]
-
-    def aim_at(self, index: BankIndex) -> bool:
-        """Returns whether any entry went. One that has a newer revision stays until that has come."""
-        self.key, self.tag = index.key, index.tag
-        if self.key not in self.copies:
-            self.copies[self.key] = BankFile(person=self.person, keys=[self.key])
-            self._packed[self.key], self._entries[self.key] = {}, {}
-        held = self._packed[self.key]
-        gone = held.keys() - set(index.ids)
-        for entry_id in gone:
-            del held[entry_id], self._entries[self.key][entry_id]
-        self.unsaved += len(gone)
-        self.missing = {
-            revision: entry_id
-            for entry_id, revision in zip(index.ids, index.revisions, strict=False)
-            if entry_id not in held or held[entry_id].revision != revision
-        }
-        return bool(gone)
-
-    def take(self, revision: int, data: bytes) -> None:
-        entry_id = self.missing.pop(revision)
-        self._entries[self.key][entry_id] = unpack(data, self._profile, entry_id)
-        self._packed[self.key][entry_id] = BankEntry(id=entry_id, revision=revision, data=data)
-        self.unsaved += 1
-
-    def file(self) -> BankFile:
-        """The present server's copy, with what other sets of cues have left in it."""
-        shelves = [shelf for shelf in self.copies[self.key].shelves if shelf.profile != self._profile]
-        shelves.append(BankShelf(profile=self._profile, entries=self._packed[self.key].values()))
-        return BankFile(person=self.person, keys=[self.key], shelves=shelves)
 
 
 class BankSync:
@@ -112,6 +39,7 @@ class BankSync:
         self._profile = Describer(settings).profile
         self._holding: Holding | None = None
         self._checked_at_s = self._saved_at_s = -math.inf
+        self._just_checked = False
         self._wants_dictionary = any(cue.kind == "dictionary" for cue in settings.cues)
         self._digest = self._missing_digest = b""
         self._partial: tuple[object, bytearray] = (None, bytearray())
@@ -127,16 +55,21 @@ class BankSync:
         self._snapshot()
 
     def request(self, now_s: float, max_bytes: int) -> BankCheck | BankFetch | None:
+        """On a link so slow that a check is always due, checks and fetches take turns."""
+        fetch, just_checked, self._just_checked = self._fetch(max_bytes), self._just_checked, False
+        if (fetch and just_checked) or now_s - self._checked_at_s < CHECK_EVERY_S:
+            return fetch
         holding = self._holding
-        if now_s - self._checked_at_s >= CHECK_EVERY_S:
-            own, others = self._folder.keys(holding.person if holding else None)
-            check = BankCheck(other_keys=others)
-            if holding:
-                check.person, check.profile, check.tag = holding.person, self._profile, holding.tag
-                check.followed_for_s = now_s - holding.since_s
-                check.person_keys.extend(own | holding.copies.keys())
-            return check
-        begun, received = self._partial
+        own, others = self._folder.keys(holding.person if holding else None)
+        check = BankCheck(other_keys=others)
+        if holding:
+            check.person, check.profile, check.tag = holding.person, self._profile, holding.tag
+            check.followed_for_s = now_s - holding.since_s
+            check.person_keys.extend(own | holding.copies.keys())
+        return check
+
+    def _fetch(self, max_bytes: int) -> BankFetch | None:
+        holding, (begun, received) = self._holding, self._partial
         if holding and holding.missing and not (self._missing_digest and holding.held):
             revisions = sorted(holding.missing, key=lambda revision: (holding.key, revision) != begun)
             offset = len(received) if (holding.key, revisions[0]) == begun else 0
@@ -149,7 +82,7 @@ class BankSync:
         return None
 
     def checked(self, index: BankIndex, now_s: float) -> None:
-        self._checked_at_s = now_s
+        self._checked_at_s, self._just_checked = now_s, True
         self.server_has_dictionary = bool(index.dictionary_digest)
         wanted = self._wants_dictionary and index.dictionary_digest != self._digest
         self._missing_digest = index.dictionary_digest if wanted else b""

@@ -125,14 +125,17 @@ class Database:
 
     def _check(self) -> bool:
         """Refuse a file that this Heeler must not write to. Returns whether the bank has yet to be made."""
-        if not self.path.exists():
-            return True
-        if self.path.stat().st_size == 1:  # SQLite takes this for an empty file.
+        log = self.path.with_name(f"{FILE_NAME}-wal")
+        size, log_size = (path.stat().st_size if path.exists() else 0 for path in (self.path, log))
+        if size == 1 or (log_size and not size):  # SQLite would take it for a new file, and delete the log.
             raise self._damaged("it is cut short")
+        if not size:
+            return True
+        # The log can hide a ruined header. `writable_schema` excuses the length of a file in mid-checkpoint.
+        with self._reader("immutable=1") as sql:
+            sql.executescript("PRAGMA writable_schema = ON; PRAGMA user_version;")
         # Even a read-only connection would make a log and its index, so ask for none unless one is there.
-        logged = self.path.with_name(f"{FILE_NAME}-wal").exists()
-        address = f"{self.path.resolve().as_uri()}?{'mode=ro' if logged else 'immutable=1'}"
-        with closing(sqlite3.connect(address, BUSY_TIMEOUT_S, uri=True)) as sql:
+        with self._reader("mode=ro" if log.exists() else "immutable=1") as sql:
             application, version, tables = sql.execute(
                 "SELECT *, (SELECT count(*) FROM sqlite_master) "
                 "FROM pragma_application_id, pragma_user_version"
@@ -155,10 +158,13 @@ class Database:
                 raise self._damaged("a record fails its checksum") from error
         return False
 
+    def _reader(self, mode: str) -> closing[sqlite3.Connection]:
+        return closing(sqlite3.connect(f"{self.path.resolve().as_uri()}?{mode}", BUSY_TIMEOUT_S, uri=True))
+
     def _damaged(self, how: object) -> HeelerError:
         return HeelerError(
             f"{self.path} is damaged: {how}. It was left untouched. "
-            "Restore it from a backup, or move it away to start an empty bank."
+            f"Restore a backup, or move {FILE_NAME}* away to start an empty bank."
         )
 
     @contextmanager

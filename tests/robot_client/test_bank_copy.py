@@ -11,7 +11,7 @@ from heeler_lab.relay import Relay
 from heeler_protos.v1.bank_pb2 import BankCheck, BankFetch
 from heeler_protos.v1.bank_pb2_grpc import BankStub
 from heeler_robot.bank_copy import BESIDE_VIDEO, BankCopy
-from heeler_robot.grpc_transport import open_transport
+from heeler_robot.grpc_transport import GrpcTransport
 from heeler_robot.link import LinkSettings
 from heeler_server.bank_store import BankStore
 from heeler_server.local import local_server
@@ -38,7 +38,7 @@ def store(server, server_data):
 @contextmanager
 def robot(data, join, settings=DEFAULT):
     with (
-        open_transport(join, data, data.name, Hello(1, settings)) as transport,
+        GrpcTransport(join, data, data.name, Hello(1, settings)) as transport,
         BankCopy(data, settings, transport) as copy,
     ):
         yield copy
@@ -95,7 +95,7 @@ def test_robot_can_wait_for_the_dictionary_but_not_for_one_that_does_not_exist(s
 def test_bad_requests_get_a_typed_refusal_and_unknown_things_get_nothing(server, store, tmp_path):
     teach(store, "Cy")
     with (
-        open_transport(server.join, tmp_path, "careless", Hello(1, DEFAULT)) as transport,
+        GrpcTransport(server.join, tmp_path, "careless", Hello(1, DEFAULT)) as transport,
         eventually(transport.open_channel) as channel,
     ):
         stub = BankStub(channel)
@@ -120,3 +120,7 @@ def test_sync_leaves_most_of_any_link_to_video(link_kbit_s, most_kbit_s):
     took_s = quickest_s + kbit / link_kbit_s
     rate_kbit_s = kbit / (took_s + BESIDE_VIDEO.pause_s(BESIDE_VIDEO.piece_bytes, took_s, quickest_s))
     assert 25 < rate_kbit_s <= most_kbit_s
+
+
+def test_sync_does_not_sit_out_the_short_spell_of_link_after_an_outage():
+    assert BESIDE_VIDEO.pause_s(3000, took_s=4.3, quickest_s=0.3) == 0

@@ -36,7 +36,7 @@ def test_robot_gains_what_another_learned_and_has_it_after_a_restart_with_no_ser
     bank = Robot(disk, clock, "ada").sync.bank
     for room in range(5):
         scene, models, _ = Describer(DEFAULT).describe(*sighting(room, look=room))
-        assert bank.nearest(scene).models["colour"] == pytest.approx(models["colour"], abs=5e-3)
+        assert bank.nearest(scene).models["colour"] == pytest.approx(models["colour"], rel=0.03, abs=1e-3)
 
 
 def test_robot_holds_only_the_person_it_follows_and_no_faces(store, clock, disk):
@@ -70,6 +70,15 @@ def test_sync_resumes_inside_an_entry_and_fetches_no_byte_twice(tmp_path, clock,
             robot.sync.request(clock(), 500)  # its answer is lost
             robot.call(store, 500)
     assert (len(robot.sync.bank), robot.fetched_bytes) == (3, whole.fetched_bytes)
+
+
+def test_link_so_slow_that_a_check_is_always_due_still_brings_entries(store, clock, disk):
+    teach(store, "Ada", rooms=2)
+    robot = Robot(disk, clock, "Ada")
+    for _ in range(6):
+        clock.now_s += 5
+        robot.call(store)
+    assert len(robot.sync.bank) == 2
 
 
 def test_restarted_robot_fetches_only_what_is_new(store, clock, disk):

@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -286,3 +287,24 @@ def test_damaged_or_newer_file_is_refused_by_name_and_left_untouched(tmp_path, s
     with pytest.raises(HeelerError, match=f"bank.sqlite {message}"):
         BankStore(tmp_path)
     assert files(tmp_path) == before
+
+
+@pytest.mark.parametrize("contents", [b"", b"not a database" * 100])
+def test_file_damaged_after_a_crash_is_refused_and_its_log_is_kept(tmp_path, contents):
+    with BankStore(tmp_path / "running") as store:
+        teach(store, "Ada")
+        crashed = shutil.copytree(tmp_path / "running", tmp_path / "crashed")
+    (crashed / "bank.sqlite").write_bytes(contents)
+    before = files(crashed)
+    with pytest.raises(HeelerError, match=r"bank\.sqlite is damaged"):
+        BankStore(crashed)
+    assert all(files(crashed)[name] == before[name] for name in ("bank.sqlite", "bank.sqlite-wal"))
+
+
+def test_file_that_a_crash_left_in_mid_checkpoint_is_not_taken_for_damaged(tmp_path):
+    with BankStore(tmp_path / "running") as store:
+        teach(store, "Ada", rooms=5)
+        crashed = shutil.copytree(tmp_path / "running", tmp_path / "crashed")
+    (crashed / "bank.sqlite").write_bytes((tmp_path / "running" / "bank.sqlite").read_bytes()[:8192])
+    with BankStore(crashed) as store:
+        assert store.people()[0].entries == 5

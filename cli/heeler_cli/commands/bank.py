@@ -81,7 +81,10 @@ def export(name: str, file: Path, data: Path) -> None:
             raise HeelerError(f"{file} exists already. Choose another name.")
         contents = store.export(name)
     file.parent.mkdir(parents=True, exist_ok=True)
-    write_private(file, contents)
+    try:
+        write_private(file, contents)
+    except OSError as error:
+        raise HeelerError(f"Cannot write {file}: {error.strerror}.") from error
     click.echo(f"Wrote {name} to {file}. Forgetting them will not reach this file.")
 
 

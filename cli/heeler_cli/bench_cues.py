@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from heeler_cli import options
+from heeler_cli import lab_options, options
 
 
 @click.command()
@@ -17,6 +17,7 @@ def cues(dataset: Path) -> None:
     from heeler_lab.papers.cue_speed import cue_speeds
     from heeler_lab.report import text_table
 
+    lab_options.use_one_thread()
     rows = [
         [s.name, s.tracker_ms, s.cues_ms, s.loop_ms, f"{s.loop_ms / s.cues_ms:.0f}x", f"{s.difference:.0e}"]
         for s in cue_speeds(dataset)

@@ -103,8 +103,7 @@ def time_cues(sequence: Sequence) -> CueSpeed:
 
 
 def cue_speeds(dataset: Path) -> list[CueSpeed]:
-    """One for each sequence, on one thread, and last their mean."""
-    cv2.setNumThreads(1)
+    """One for each sequence, and last their mean."""
     speeds = [time_cues(sequence) for sequence in load_dataset(dataset)]
     tracker_ms, cues_ms, loop_ms = np.mean([(s.tracker_ms, s.cues_ms, s.loop_ms) for s in speeds], axis=0)
     return [*speeds, CueSpeed("all", tracker_ms, cues_ms, loop_ms, max(speed.difference for speed in speeds))]

@@ -44,7 +44,7 @@ class Fold(NamedTuple):
 
 def sweep(study: Study, cues: Sequence[CueSettings]) -> dict[str, list[Fold]]:
     """Two folds for each cue, by its model name."""
-    folds = {}
+    folds: dict[str, list[Fold]] = {}
     for cue in tqdm(cues, desc="Sigma sweep", unit="cue", leave=False):
         alone = thesis_preset("thesis-rgb", every_n_frames=STRETCH).model_copy(update={"cues": (cue,)})
         scores = np.array([study.scores(settings, study.clips) for settings in sigma_sweep(alone, 0)])

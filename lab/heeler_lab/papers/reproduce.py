@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Protocol
 
-from heeler_lab.papers import barnard
 from heeler_lab.papers.combination import run_combination
 from heeler_lab.papers.combined import run_combined
 from heeler_lab.papers.findings import MARGIN, Finding, add_findings
@@ -45,6 +44,8 @@ def reproduce(study: Study, parts: Collection[str], out: Path, say: Callable[[st
             continue
         started_s = time.process_time()
         if part == "dictionary":
+            from heeler_lab.papers import barnard  # brings the training libraries with it
+
             findings = barnard.reproduce(report, study.data, study.size, study.seed)
         else:
             result = THESIS_PARTS[part](study)

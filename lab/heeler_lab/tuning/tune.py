@@ -13,12 +13,13 @@ from heeler.arrays import Floats
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
 from heeler.settings import TrackerSettings
+from heeler.warm_up import warm_up
 from heeler_lab.report import text_table
-from heeler_lab.tuning.clips import Clip
+from heeler_lab.tuning.clips import Clip, load_clips
 from heeler_lab.tuning.policy_gradient import POLICIES
 from heeler_lab.tuning.search import SIGMAS, Effort, Learner, sigma_sweep, two_folds, with_starting_weights
 from heeler_lab.tuning.trials import Stretches, Trial, mean_score
-from heeler_robot.config import Config
+from heeler_robot.config import Config, load_dictionary
 
 EFFORT = Effort(iterations=6, batch=3)
 CHECK_BATCHES = 3
@@ -120,13 +121,6 @@ class _Search:
         return score
 
 
-def check_tunable(settings: TrackerSettings) -> None:
-    if not settings.cues or settings.policy == "detections":
-        raise HeelerError(
-            "This tracker uses no cues, so there is nothing to tune. Choose another preset or config."
-        )
-
-
 def tune(
     clips: Sequence[Clip],
     start: TrackerSettings,
@@ -149,11 +143,20 @@ def tune(
         return Tuned(start, search.learn(clips, "All clips") if held_out.helps else start, held_out)
 
 
-def write_config(config: Config, tracker: TrackerSettings, path: Path) -> None:
-    """`config` with the tuned tracker in full, so that the file needs no preset."""
-    written = config.model_dump(mode="json", exclude_defaults=True) | {
-        "tracker": tracker.model_dump(mode="json")
-    }
+def tune_config(dataset: Path, config: Config, out: Path, *, size: float, seed: int) -> Tuned:
+    """Write `config` again with its tracker tuned, and in full, so that the file needs no preset."""
+    if not config.tracker.cues or config.tracker.policy == "detections":
+        raise HeelerError("This tracker uses no cues, so there is nothing to tune. Choose another preset.")
+    dictionary = load_dictionary(config.dictionary)
+    warm_up(config.tracker, dictionary)
+    tuned = tune(load_clips(dataset), config.tracker, size=size, seed=seed, dictionary=dictionary)
+    written = config.model_dump(mode="json", exclude_defaults=True)
+    written["tracker"] = tuned.settings.model_dump(mode="json")
+    written["tracker"]["cues"] = [
+        cue.model_dump(mode="json", exclude_defaults=True) | {"sigma": cue.sigma, "weight": cue.weight}
+        for cue in tuned.settings.cues
+    ]
     if config.dictionary:
         written["dictionary"] = str(config.dictionary.resolve())
-    path.write_text(tomli_w.dumps(written), encoding="utf-8")
+    out.write_text(tomli_w.dumps(written), encoding="utf-8")
+    return tuned

@@ -77,5 +77,5 @@ def squared_distances(counts: Floats, roots: Floats) -> Floats:
             total += count
             shared += np.sqrt(count) * roots[slot]
         if total > 0:
-            distances[box] = max(1 - shared / math.sqrt(total), 0.0)
+            distances[box] = max(1 - float(shared) / math.sqrt(total), 0.0)
     return distances

@@ -37,6 +37,8 @@ class Relayed:
     answers_hz: float
     kbit_s: float
     longest_step_s: float
+    skipped: int
+    """Frames that a busy machine did not get to in time."""
 
 
 def compare_links(dataset: Path, config: Config, seed: int) -> Iterator[str]:
@@ -48,7 +50,7 @@ def compare_links(dataset: Path, config: Config, seed: int) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as scratch, local_server(Path(scratch, "server")) as server:
         dictionary = load_dictionary(config.dictionary)
         vision = load_vision("auto", Path(scratch, "server", "models"))
-        yield "link   sequence       emulated  relay  answers/s  kbit/s  longest step"
+        yield "link   sequence       emulated  relay  answers/s  kbit/s  longest step  skipped"
         for link in LINKS:
             scores = []
             for sequence in sequences:
@@ -62,7 +64,7 @@ def compare_links(dataset: Path, config: Config, seed: int) -> Iterator[str]:
                 scores.append((emulated, real.score))
                 yield (
                     f"{link:7}{sequence.name:14}{emulated:9.3f}{real.score:7.3f}{real.answers_hz:11.1f}"
-                    f"{real.kbit_s:8.0f}{real.longest_step_s * 1000:11.0f} ms"
+                    f"{real.kbit_s:8.0f}{real.longest_step_s * 1000:11.0f} ms{real.skipped:9}"
                 )
             emulated, relayed = map(fmean, zip(*scores, strict=True))
             yield f"{link:7}{'mean':14}{emulated:9.3f}{relayed:7.3f}"
@@ -83,7 +85,7 @@ def through_relay(
         _wait_for(transport)
         track: list[Box | None] = [None] * len(sequence.truth)
         start_s, sent_before = time.monotonic(), relay.uplink_bytes
-        answers, longest_s, up = 0, 0.0, True
+        frames, answers, longest_s, up = 0, 0, 0.0, True
         for frame in filter(None, play(sequence.frames())):
             now_s = time.monotonic()
             if up != (up := profile.spell(now_s - start_s) is not None):
@@ -91,10 +93,11 @@ def through_relay(
             turn = pipeline.step(frame, now_s)
             longest_s = max(longest_s, time.monotonic() - now_s)
             track[frame.index] = turn.estimate.box
+            frames += 1
             answers += sum(isinstance(message, Feedback) for message in turn.arrived)
         took_s = time.monotonic() - start_s
         kbit_s = (relay.uplink_bytes - sent_before) * 8 / 1000 / took_s
-    return Relayed(score(track, sequence.truth), answers / took_s, kbit_s, longest_s)
+    return Relayed(score(track, sequence.truth), answers / took_s, kbit_s, longest_s, len(track) - frames)
 
 
 def _wait_for(transport: GrpcTransport) -> None:

@@ -16,6 +16,8 @@ KEPT_MOMENTS = 1500
 """Five minutes, at the robot's five a second."""
 SELECTABLE_S = 10.0
 """How long after a frame was shown an operator may still point at it."""
+CLOCK_DRIFT = 5e-4
+"""How fast two clocks may part, in seconds a second."""
 
 
 class Outlet(Protocol):
@@ -45,6 +47,8 @@ class Robot:
         self._seen_at_s: float | None = None
         self._lags_s: deque[float] = deque(maxlen=16)
         """Our clock at a message's arrival less the robot's at its departure."""
+        self._least_lag_s = math.inf
+        """Of this stream. After an outage, all the recent lags are those of messages that it held up."""
         self._status: tuple[float, Status] | None = None
         self._shown: deque[tuple[float, int]] = deque(maxlen=300)
         self._timeline: deque[tuple[float, Moment]] = deque(maxlen=KEPT_MOMENTS)
@@ -59,6 +63,7 @@ class Robot:
             self._shown.clear()
             self._lags_s.clear()
         self.outlet = outlet
+        self._least_lag_s = math.inf
         self._connections += 1
         for issued in self.commands.pending(now_s):
             outlet.deliver(issued)
@@ -68,6 +73,8 @@ class Robot:
 
     def heard(self, robot_clock_s: float, size_bytes: int, now_s: float) -> float:
         """Note a message. Returns how much longer it travelled than the quickest of the last few."""
+        drift_s = CLOCK_DRIFT * (now_s - (self._seen_at_s or now_s))
+        self._least_lag_s = min(self._least_lag_s + drift_s, now_s - robot_clock_s)
         self._seen_at_s = now_s
         self._kbit_meter.add(size_bytes * 8 / 1000, now_s)
         self._lags_s.append(now_s - robot_clock_s)
@@ -83,7 +90,7 @@ class Robot:
     def remember(self, robot_clock_s: float, moment: Moment) -> None:
         if self.timeline_clock_s is None or robot_clock_s > self.timeline_clock_s:
             self.timeline_clock_s = robot_clock_s
-            at_s = robot_clock_s + min(self._lags_s)
+            at_s = robot_clock_s + self._least_lag_s
             self._timeline.append((max(at_s, self._timeline[-1][0]) if self._timeline else at_s, moment))
 
     def answered(self, offer: Offer, feedback: Feedback, now_s: float) -> None:

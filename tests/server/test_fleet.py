@@ -157,10 +157,11 @@ def test_upload_time_is_the_excess_over_the_quickest_message(rig):
 
 def test_late_samples_take_their_own_place_in_a_bounded_timeline(rig):
     rig.now_s += 10
-    rig.hear()
+    for _ in range(50):
+        rig.hear(delay_s=5)  # what the outage held up
     for at_s in (2, 4, 4, 6):
         rig.robot.remember(at_s + ROBOT_CLOCK_AHEAD_S, Moment(0, State.TRACKING, 1, False, 0))
-    assert [moment.age_s for moment in rig.fleet.timeline("a")] == [8, 6, 4]
+    assert [moment.age_s for moment in rig.fleet.timeline("a")] == pytest.approx([8, 6, 4], abs=0.01)
     for step in range(2 * KEPT_MOMENTS):
         rig.robot.remember(7 + step / 1000 + ROBOT_CLOCK_AHEAD_S, Moment(0, State.TRACKING, 1, True, 0))
     assert len(rig.fleet.timeline("a")) == KEPT_MOMENTS

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 import skimage.data
 from matplotlib.cbook import get_sample_data
+from matplotlib.image import imread
 
 from heeler.arrays import Floats, Image
 from heeler.box import Box
@@ -34,7 +35,7 @@ Colour = tuple[int, int, int]
 class Portrait:
     """All in pixels of the photograph."""
 
-    load: Callable[[], Image]
+    load_rgb: Callable[[], Image]
     face: Box
     outline: tuple[tuple[int, int, int], ...]
     """Row, left edge and right edge of the head, from crown to neck."""
@@ -53,7 +54,7 @@ class Look:
 
 
 ASTRONAUT = Portrait(
-    lambda: cv2.cvtColor(skimage.data.astronaut(), cv2.COLOR_RGB2BGR),
+    skimage.data.astronaut,
     face=Box(178, 63, 90, 113),
     outline=(
         *((16, 224, 240), (20, 208, 253), (26, 197, 263), (40, 177, 281), (55, 158, 292), (75, 155, 299)),
@@ -65,9 +66,7 @@ ASTRONAUT = Portrait(
     skin=(150, 172, 205),
 )
 ADMIRAL = Portrait(
-    lambda: cv2.imdecode(
-        np.frombuffer(get_sample_data("grace_hopper.jpg").read(), np.uint8), cv2.IMREAD_COLOR
-    ),
+    lambda: imread(str(get_sample_data("grace_hopper.jpg", asfileobj=False))),
     face=Box(183, 120, 170, 212),
     outline=(
         *((25, 246, 274), (33, 222, 294), (47, 201, 312), (75, 179, 344), (95, 172, 364), (140, 165, 369)),
@@ -103,7 +102,7 @@ def face_box_m(portrait: Portrait) -> Box:
 
 @lru_cache(maxsize=2)
 def _photograph(portrait: Portrait) -> tuple[Image, Image]:
-    photograph = portrait.load()
+    photograph = cv2.cvtColor(portrait.load_rgb(), cv2.COLOR_RGB2BGR)
     x, y, w, h = map(int, portrait.hair)
     hair = cv2.resize(photograph[y : y + h, x : x + w], (96, 64))
     return cv2.GaussianBlur(photograph, (0, 0), portrait.face.side / 250), hair

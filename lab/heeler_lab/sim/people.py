@@ -133,7 +133,9 @@ def strangers(building: Building, ahead: Person, rng: Generator) -> list[Person]
 def _stranger(building: Building, ahead: Person, look: Look, gap_m: float, rng: Generator) -> Person | None:
     times_s = np.arange(len(ahead.path)) * TICK_S
     walked_m = lengths_m(ahead.path)
-    for middle in rng.permutation(np.flatnonzero((times_s > 8) & (times_s < ahead.seconds - 4)))[:500]:
+    for middle in rng.permutation(np.flatnonzero((times_s > 8) & (times_s < ahead.seconds - 4)))[
+        :500
+    ].tolist():
         course = ahead.path[middle] - np.interp(walked_m[middle] - 1, walked_m, ahead.path)
         course /= abs(course)
         progress = ((times_s - times_s[middle]) / (CROSSING_S / 2)).clip(-1, 1)

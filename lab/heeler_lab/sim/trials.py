@@ -1,8 +1,8 @@
 """The sets of walks behind `heeler sim walks`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from heeler_lab.emulation import PROFILES, LinkProfile
 from heeler_lab.sim.walk import SIZE, Outcome, swing, walk
 from heeler_lab.video_writer import VideoWriter
 from heeler_robot.config import Config
+from heeler_robot.pipeline import Turn
 from heeler_server.vision import Vision
 
 PACE_M_S = 0.3
@@ -109,20 +110,23 @@ class Course:
             )
 
     def _walk(self, trial: Trial, seed: int) -> Outcome:
-        with ExitStack() as stack:
-            video = self.videos and stack.enter_context(VideoWriter(self.videos / f"{trial.name}-{seed}.mp4"))
-            return walk(
-                trial.config,
-                trial.link,
-                self.vision,
-                seed=seed,
-                pace_m_s=trial.pace_m_s,
-                seconds=self.seconds,
-                watch=lambda turn: (
-                    video
-                    and video.write(annotated(turn, trial.link.spell(turn.now_s) is not None), turn.now_s)
-                ),
-            )
+        run = partial(
+            walk,
+            trial.config,
+            trial.link,
+            self.vision,
+            seed=seed,
+            pace_m_s=trial.pace_m_s,
+            seconds=self.seconds,
+        )
+        if self.videos is None:
+            return run()
+        with VideoWriter(self.videos / f"{trial.name}-{seed}.mp4") as video:
+
+            def film(turn: Turn) -> None:
+                video.write(annotated(turn, link_up=trial.link.spell(turn.now_s) is not None), turn.now_s)
+
+            return run(watch=film)
 
 
 def thesis_config(config: Config) -> Config:

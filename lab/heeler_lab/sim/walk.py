@@ -90,7 +90,7 @@ def walk(
     seed: int,
     pace_m_s: float,
     seconds: float,
-    watch: Callable[[Turn], object] = lambda turn: None,
+    watch: Callable[[Turn], None] = lambda turn: None,
 ) -> Outcome:
     """The seed picks the building, the route and what happens on the way. Nobody waits for the robot."""
     building = Building(seed)

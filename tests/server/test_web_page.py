@@ -83,7 +83,7 @@ def page(browser):
 
 def log_in(page, site):
     page.goto(site.trust.login_link(site.url))
-    expect(page.locator("#server")).to_be_visible()
+    expect(page.locator("#server [data-field=detector]")).not_to_be_empty()
 
 
 def on_screen(page, x, y):

@@ -1,7 +1,7 @@
 // Draws one picture together with what was estimated and detected in it.
 
 const ESTIMATE = { tracking: "#2fe08d", coasting: "#ffc04d" };
-const PARTICLE = "#ff7bdc";
+const PARTICLE = "#ff7bdcb0";
 const DETECTION = "#6ccbff";
 const CHOICE = "#ffffff";
 const INK = "#0a0e13";
@@ -28,19 +28,20 @@ export function paint(canvas, { bitmap, size, frame }, choice) {
   const scale = width / frame.width;
   const onScreen = (box) => [box.x, box.y, box.w, box.h].map((value) => value * scale);
 
+  const radius = Math.max(0.8, width / 520);
   pen.fillStyle = PARTICLE;
   for (const [x, y] of frame.particles) {
     pen.beginPath();
-    pen.arc(x * scale, y * scale, 1.6, 0, 2 * Math.PI);
+    pen.arc(x * scale, y * scale, radius, 0, 2 * Math.PI);
     pen.fill();
   }
-  for (const box of frame.faces) outline(pen, onScreen(box), DETECTION, 1.5, [5, 4]);
   if (frame.box) {
     const box = onScreen(frame.box);
     const name = frame.state === "coasting" ? "Coasting" : (frame.person ?? "Target");
     outline(pen, box, ESTIMATE[frame.state], 2.5);
     label(pen, `${name} ${Math.round(frame.confidence * 100)}%`, box, ESTIMATE[frame.state], width);
   }
+  for (const box of frame.faces) outline(pen, onScreen(box), DETECTION, 1.5, [5, 4]);
   if (choice) outline(pen, onScreen(choice), CHOICE, 2.5);
 }
 

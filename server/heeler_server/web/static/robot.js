@@ -71,7 +71,7 @@ export class RobotPanel {
     field(panel, "latched").hidden = !latched;
     field(panel, "unconfirmed").hidden = !robot.unconfirmed;
     byId("resume").classList.toggle("primary", Boolean(latched));
-    byId("naming").querySelector("button").disabled = robot.stale || !robot.target_id;
+    byId("naming").querySelector("button").disabled = !robot.target_id;
     this.#showCommands(robot);
   }
 

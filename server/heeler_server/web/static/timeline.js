@@ -5,7 +5,7 @@ import { byId, field } from "./dom.js";
 import { count, percent } from "./words.js";
 
 const SPAN_S = 120;
-const REFRESH_MS = 500;
+const REFRESH_MS = 1000;
 const GAP_S = 2; // Moments further apart than this are not joined.
 const FLOOR = 80;
 const CEILING = 4;

@@ -15,7 +15,9 @@ _PATCH_PX = _BOX_PX + STEP_PX + 2 * MARGIN_PX
 _TILES = np.array([[corner, corner, _BOX_PX, _BOX_PX] for corner in (MARGIN_PX, MARGIN_PX + STEP_PX)], float)
 _NEAR_SHARE = 0.5
 """Of the background, this much is taken beside a head: what the particles will meet most."""
-_MOST_OVERLAP = 0.45
+_MISSIZED_SHARE = 0.3
+"""Of that, this much is far too small or too large for the head, which teaches scale and depth."""
+_MOST_IOU = 0.3
 _TRIES_A_PATCH = 20
 
 
@@ -45,28 +47,22 @@ def background_patches(
     """Boxes of the heads' `sizes` that frame nothing in `avoid`. Fewer than `count` if there is no room."""
     limit = np.array(image.shape[1::-1])
     for _ in range(count * _TRIES_A_PATCH):
+        if not count:
+            return
         if avoid and rng.random() < _NEAR_SHARE:
             head = avoid[rng.integers(len(avoid))]
             size = np.array([head.w, head.h])
-            centre = head.centre + rng.normal([0, 0.3], [0.9, 1.2]) * size
+            if rng.random() < _MISSIZED_SHARE:
+                centre = head.centre + rng.normal(0, 0.3, 2) * size
+                size *= 2.0 ** rng.choice([-1, 1])
+            else:
+                centre = head.centre + rng.normal([0, 0.3], [0.9, 1.2]) * size
         else:
             size, centre = sizes[rng.integers(len(sizes))], rng.random(2) * limit
         box = Box.around(*centre, *(size * np.exp(rng.normal(0, 0.15))))
-        if (
-            count
-            and (centre >= 0).all()
-            and (centre < limit).all()
-            and not any(_frames(box, h) for h in avoid)
-        ):
+        if (centre >= 0).all() and (centre < limit).all() and all(box.iou(h) < _MOST_IOU for h in avoid):
             count -= 1
             yield _cut(image, box, False, rng)
-        if not count:
-            return
-
-
-def _frames(box: Box, head: Box) -> bool:
-    shared = box.intersection(head)
-    return shared is not None and shared.area > _MOST_OVERLAP * min(box.area, head.area)
 
 
 def _cut(image: Image, box: Box, head: bool, rng: np.random.Generator) -> Patch:

@@ -8,10 +8,13 @@ import numpy as np
 from heeler.errors import HeelerError
 from heeler.messages import Detection
 from heeler.room.camera import Camera
-from heeler.room.head import FACE_SIZE_M
-from heeler.room.people import Faces, pairings
+from heeler.room.head import FACE_SIZE_M, misfit
+from heeler.room.people import Faces, Person, pairings
 
-_LEAST_AGREEMENT = 0.3
+_MEET_M = 0.025
+_LEAST_AGREEMENT = 0.35
+"""Faces meet in over 3 of 4 chances when the calibration is right, and by luck in up to 1 of 3."""
+_LEAST_CHANCES = 15
 _OPPOSED = -0.5
 """Cameras that look at each other see different faces, and prove nothing."""
 
@@ -28,11 +31,11 @@ class Agreement:
             shared = any(_should_see(b, a, face) for a, b in (pair, pair[::-1]) for face in faces[a])
             if faces[one] and faces[other] and shared and one.axes[2] @ other.axes[2] > _OPPOSED:
                 self._chances[pair] += 1
-                self._meetings[pair] += bool(pairings({camera: faces[camera] for camera in pair}))
+                self._meetings[pair] += any(map(_meets, pairings({camera: faces[camera] for camera in pair})))
 
-    def check(self, least_chances: int) -> None:
+    def check(self) -> None:
         """Raises for the cameras that agree with no other, among pairs that had enough chances."""
-        judged = [pair for pair, chances in self._chances.items() if chances >= least_chances]
+        judged = [pair for pair, chances in self._chances.items() if chances >= _LEAST_CHANCES]
         agreeing = [pair for pair in judged if self._meetings[pair] >= _LEAST_AGREEMENT * self._chances[pair]]
         if odd := sorted(
             {c.name for pair in judged for c in pair} - {c.name for pair in agreeing for c in pair}
@@ -42,6 +45,10 @@ class Agreement:
                 "with those in another view, so the positions are not to be trusted. Check the order of the "
                 "videos, --offset, and whether a camera has moved since it was calibrated."
             )
+
+
+def _meets(person: Person) -> bool:
+    return all(misfit(c, person.mouth_m[None], face)[0][0] < _MEET_M for c, face in person.faces.items())
 
 
 def _should_see(viewer: Camera, camera: Camera, face: Detection) -> bool:

@@ -27,9 +27,6 @@ from heeler_lab.video_writer import VideoWriter
 log = logging.getLogger(__name__)
 
 COLUMNS = ("frame", "time_s", "state", "x_m", "y_m", "z_m")
-_CHANCES_TO_STOP = 100
-_CHANCES_TO_JUDGE = 15
-"""A calibration is refused midway on 20 s of evidence, and at the end on 3 s."""
 
 
 def track3d(
@@ -72,8 +69,7 @@ def track3d(
             if film:
                 film.write(plan.draw(moment, estimate), moment.time_s)
             agreement.count(tracker.survey)
-            agreement.check(_CHANCES_TO_STOP)
-    agreement.check(_CHANCES_TO_JUDGE)
+    agreement.check()
     log.info("%d frames: %s.", states.total(), ", ".join(f"{states[state]} {state}" for state in State))
     if not states[State.TRACKING]:
         log.warning("Nobody was seen. Check --at and --start, and that two cameras see the person at once.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from heeler.arrays import Boxes, Floats, Image
 from heeler.dictionary.dictionary import DIMENSIONS, Descriptor
+from heeler.jit import kernel
 
 POINTS_A_SIDE = 6
 """Grid points across a box of typical size."""
@@ -15,6 +16,9 @@ MAX_POINTS = 1600
 STEP_PX = 4
 MARGIN_PX = 12
 _SIFT_SIZE_PX = 2.7  # OpenCV makes each of the 4 x 4 bins 1.5 times as wide
+_CONTRAST_WINDOW_PX = 12
+_FULL_CONTRAST = 6.0
+"""A standard deviation of grey levels."""
 _HUE_WINDOW_PX = 8
 _HUE_WEIGHT = 0.3
 """Beside SIFT. Hue histograms lie further apart, and at full weight they alone would choose the atom."""
@@ -60,17 +64,23 @@ def resample(image: Image, corner: Floats, pixel: Floats, size: Floats) -> Image
 
 
 def _sift(region: Image, xs: Floats, ys: Floats) -> Floats:
-    """Upright SIFT, of unit length."""
+    """Upright SIFT. Its length fades from 1 with the contrast, or a bare wall's noise would pass for a face."""
+    grey = cv2.cvtColor(region, cv2.COLOR_BGR2GRAY)
     points = [cv2.KeyPoint(x, y, _SIFT_SIZE_PX, 0) for x, y in zip(xs.tolist(), ys.tolist(), strict=True)]
-    return cv2.SIFT.create(nOctaveLayers=1, sigma=0.8).compute(region, points)[1] / np.float32(512)
+    unit = cv2.SIFT.create(nOctaveLayers=1, sigma=0.8).compute(grey, points)[1] / np.float32(512)
+    contrast = _windows(grey, xs, ys, _CONTRAST_WINDOW_PX).std(axis=(1, 2), dtype=np.float32)
+    return unit * (contrast / _FULL_CONTRAST).clip(max=1)[:, None]
+
+
+def _windows(plane: Image, xs: Floats, ys: Floats, side: int) -> Image:
+    return np.lib.stride_tricks.sliding_window_view(plane, (side, side))[ys - side // 2, xs - side // 2]
 
 
 def _hue(region: Image, xs: Floats, ys: Floats) -> Floats:
     """Roots of hue histograms: they have unit length like SIFT, and Bhattacharyya's distance."""
     bins = DIMENSIONS["hue"]
     hue = cv2.cvtColor(region, cv2.COLOR_BGR2HSV_FULL)[..., 0].astype(np.int32) * bins // 256
-    windows = np.lib.stride_tricks.sliding_window_view(hue, (_HUE_WINDOW_PX, _HUE_WINDOW_PX))
-    slots = windows[ys - _HUE_WINDOW_PX // 2, xs - _HUE_WINDOW_PX // 2]
+    slots = _windows(hue, xs, ys, _HUE_WINDOW_PX)
     slots += bins * np.arange(len(xs))[:, None, None]
     counts = np.bincount(slots.ravel(), minlength=bins * len(xs)).reshape(-1, bins)
     return np.sqrt(counts.astype(np.float32)) / _HUE_WINDOW_PX
@@ -78,15 +88,25 @@ def _hue(region: Image, xs: Floats, ys: Floats) -> Floats:
 
 def pool(grid: Grid, values: Floats, boxes: Boxes, cells: int) -> Floats:
     """The mean of the tiles' `values` in each cell of each box: boxes x cells x cells x values."""
-    edges = boxes[:, :2, None] + boxes[:, 2:, None] * np.linspace(0, 1, cells + 1)
-    edges = ((edges - grid.origin[:, None]) / grid.pitch[:, None]).astype(np.float32)
-    rows, columns = values.shape[:2]
-    across, down = _shares(edges[:, 0], columns), _shares(edges[:, 1], rows)
-    bands = down.reshape(-1, rows) @ values.reshape(rows, -1)
-    return across[:, None] @ bands.reshape(len(boxes), cells, columns, -1)
+    corners, sizes = (boxes[:, :2] - grid.origin) / grid.pitch, boxes[:, 2:] / grid.pitch / cells
+    return _pool(np.ascontiguousarray(values, np.float32), corners, sizes, cells)
 
 
-def _shares(edges: Floats, count: int) -> Floats:
-    """How much of each interval between edges lies in each of `count` unit tiles."""
-    covered = np.diff((edges[..., None] - np.arange(count, dtype=np.float32)).clip(0, 1), axis=1)
-    return covered / covered.sum(axis=-1, keepdims=True).clip(min=1e-9)
+@kernel
+def _pool(values: Floats, corners: Floats, sizes: Floats, cells: int) -> Floats:
+    """A tile counts by the area that it shares with the cell. Corners and the cells' sizes are in tiles."""
+    rows, columns, depth = values.shape
+    means = np.zeros((len(corners), cells, cells, depth), np.float32)
+    for n, down, across in np.ndindex(len(corners), cells, cells):
+        (width, height), mean = sizes[n], means[n, down, across]
+        left, top = corners[n, 0] + across * width, corners[n, 1] + down * height
+        for y in range(max(int(top), 0), min(int(top + height) + 1, rows)):
+            tall = (min(top + height, y + 1) - max(top, y)) / height
+            for x in range(max(int(left), 0), min(int(left + width) + 1, columns)):
+                share, tile = (
+                    np.float32(tall * (min(left + width, x + 1) - max(left, x)) / width),
+                    values[y, x],
+                )
+                for k in range(depth):
+                    mean[k] += share * tile[k]
+    return means

@@ -28,6 +28,8 @@ class Clothes:
         self._others: deque[Floats] = deque(maxlen=_KEPT)
 
     def learn(self, frames: Mapping[Camera, Frame], mouth_m: Floats, *, own: bool) -> None:
+        if not (own or self._own):
+            return
         (self._own if own else self._others).extend(self._chests(frames, mouth_m))
 
     @property
@@ -41,6 +43,11 @@ class Clothes:
             for chest in self._chests(frames, mouth_m)
         ]
         return float(np.mean(margins)) if margins else 0.0
+
+    def is_another(self, frames: Mapping[Camera, Frame], mouth_m: Floats) -> bool:
+        """The person there is dressed more as someone else was than as the target."""
+        chests = self._chests(frames, mouth_m)
+        return sum(_nearest(chest, self._own) - _nearest(chest, self._others) for chest in chests) > 0
 
     def _chests(self, frames: Mapping[Camera, Frame], mouth_m: Floats) -> list[Floats]:
         roots = []

@@ -1,5 +1,6 @@
 """One particle filter in room coordinates, weighed by every camera."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -23,20 +24,26 @@ from heeler.settings import TrackerSettings
 Frames = Mapping[Camera, Frame]
 
 _COAST_S = 0.8
+_PROOF_S = 3.0
+"""How long a place may stand for a person without showing a face or moving."""
 _SURVEY_S = 0.19
 """Whole frames are searched for faces this often. In between, only the place of the head is."""
 _LEARNING_RATE = 0.2
 _SEEN = 1.0
 """A view sees the head when its cues' mean log-likelihood ratio exceeds this."""
 _MOUTH_SPREAD_M = (0.04, 0.018)
+"""For a faint detection and for a sure one."""
 _SIZE_SPREAD = 0.2
 _FACE_SAY = 8.0
 """The log-likelihood ratio of a face that fits exactly."""
 _FITS = 3.0
+"""And of one that is taken for the person's."""
 _ADRIFT_M = 0.08
 _REACH_M = 0.35
+"""A face triangulated between these distances from the estimate is the same person, and draws particles."""
 _ELSEWHERE_M = 0.5
-_SEARCH_POINTS = 600
+_SEARCH_POINTS = 400
+_NEAR_SPREAD_M = (0.2, 0.2, 0.03)
 _SEARCH_SPREAD_M = (0.5, 0.5, 0.05)
 
 
@@ -82,7 +89,7 @@ class RoomTracker:
         self._clothes = Clothes(self._axes[2])
         self._last_m = None if at_m is None else np.array(at_m, float)
         self._walker = None if self._last_m is None else self._walker_at(self._last_m)
-        self._confirmed = False
+        self._unproven_m = self._last_m if detector else None
         self._time_s: float | None = None
         self._seen_s = self._surveyed_s = -np.inf
 
@@ -102,14 +109,15 @@ class RoomTracker:
         by_face, by_cues = self._weigh(walker, frames, time_s)
         mouth_m = walker.mouth_m
         self._learn_heads(frames, walker.centre_m, by_face)
-        if len(by_face if self._detector else by_cues) >= 2:
-            self._confirmed = True
-            if due:
-                self._learn_clothes(frames, mouth_m)
-        if by_face or by_cues:
+        if due and len(by_face if self._detector else by_cues) >= 2:
+            self._learn_clothes(frames, mouth_m)
+        # Cues that learned their models at `at_m` would see a head there even if it were a bare wall.
+        if self._unproven_m is not None and (by_face or math.dist(mouth_m, self._unproven_m) > _REACH_M):
+            self._unproven_m = None
+        if self._unproven_m is None and (by_face or by_cues):
             self._seen_s, self._last_m = time_s, mouth_m
             return RoomEstimate(State.TRACKING, mouth_m)
-        if time_s - self._seen_s <= _COAST_S:
+        if time_s - self._seen_s <= (_PROOF_S if by_cues else _COAST_S):
             return RoomEstimate(State.COASTING, mouth_m)
         self._walker = None
         return LOST
@@ -121,7 +129,7 @@ class RoomTracker:
         """Returns the cameras that see the person's face, and those whose cues see the head."""
         faces = {camera: self._faces_near(camera, frame, walker.centre_m) for camera, frame in frames.items()}
         for person in find_people(faces):
-            if _ADRIFT_M < np.linalg.norm(person.mouth_m - walker.mouth_m) < _REACH_M:
+            if _ADRIFT_M < math.dist(person.mouth_m, walker.mouth_m) < _REACH_M:
                 walker.propose(person.mouth_m)
         cues, fits = {}, {}
         for camera, frame in frames.items():
@@ -164,34 +172,51 @@ class RoomTracker:
                 view.learn(frame.image, box, _LEARNING_RATE * vouched)
 
     def _learn_clothes(self, frames: Frames, mouth_m: Floats) -> None:
+        if self._clothes.is_another(frames, mouth_m):
+            return
         self._clothes.learn(frames, mouth_m, own=True)
         for person in find_people(self.survey):
-            if np.linalg.norm(person.mouth_m - mouth_m) > _ELSEWHERE_M:
+            if math.dist(person.mouth_m, mouth_m) > _ELSEWHERE_M:
                 self._clothes.learn({c: frames[c] for c in person.faces}, person.mouth_m, own=False)
 
     def _survey(self, frames: Frames, time_s: float) -> None:
-        """Look for faces everywhere and, if the target is lost or was never more than a place, for the target."""
+        """Start afresh on someone who is likelier to be the target than whoever is followed now."""
         if self._detector:
             self.survey = {camera: self._detector.detect(frame.image) for camera, frame in frames.items()}
-        if self._walker and (self._confirmed or not self._detector):
-            return
-        people = [(p.mouth_m, {c: frames[c] for c in p.faces}) for p in find_people(self.survey)]
-        if not self._detector:
-            people = self._heads_near_last(frames)
-        if self._last_m is None:
-            merits = [len(seen_in) for _, seen_in in people]
-        elif self._clothes.known:
-            merits = [self._clothes.match(seen_in, mouth_m) for mouth_m, seen_in in people]
+            people = [(p.mouth_m, {c: frames[c] for c in p.faces}) for p in find_people(self.survey)]
         else:
-            merits = [_REACH_M - np.linalg.norm(mouth_m - self._last_m) for mouth_m, _ in people]
-        if max(merits, default=0) > 0:
-            self._walker, self._seen_s = self._walker_at(people[int(np.argmax(merits))][0]), time_s
+            people = self._heads_near_last(frames)
+        if not people:
+            return
+        merit, mouth_m = max(
+            ((self._merit(*person), person[0]) for person in people), key=lambda pair: pair[0]
+        )
+        if self._walker:
+            followed_m = self._walker.mouth_m
+            if math.dist(mouth_m, followed_m) < 2 * _ADRIFT_M:
+                return
+            if not self._detector:
+                self._walker.propose(mouth_m)  # The cues alone are not sure enough to overrule the particles.
+                return
+            if self._clothes.known:
+                merit -= max(0, self._clothes.match(frames, followed_m))
+        if merit > 0:
+            self._walker, self._seen_s = self._walker_at(mouth_m), time_s
+
+    def _merit(self, mouth_m: Floats, seen_in: Frames) -> float:
+        """Above 0 for someone who may be the target."""
+        if self._last_m is None:
+            return len(seen_in)
+        if self._clothes.known:
+            return self._clothes.match(seen_in, mouth_m)
+        return _REACH_M - math.dist(mouth_m, self._last_m)
 
     def _heads_near_last(self, frames: Frames) -> list[tuple[Floats, Frames]]:
         """With no detector: the place near the last one where the cues of two cameras best see a head."""
         if self._last_m is None or len(frames) < 2:
             return []
-        centres_m = self._last_m + self._rng.normal(0, _SEARCH_SPREAD_M, (_SEARCH_POINTS, 3)) @ self._axes
+        spread_m = _NEAR_SPREAD_M if self._walker else _SEARCH_SPREAD_M
+        centres_m = self._last_m + self._rng.normal(0, spread_m, (_SEARCH_POINTS, 3)) @ self._axes
         ratios = np.array([self.views[c].evidence(frame.image, centres_m) for c, frame in frames.items()])
         best = ratios.sum(axis=0).argmax()
         seen_in = {

@@ -14,6 +14,8 @@ from heeler.settings import TrackerSettings
 _NEIGHBOURS = np.array([[-1, 0], [1, 0], [0, -1], [0, 1], [-1, -1], [1, 1], [-1, 1], [1, -1]])
 _STANDS_OUT = 0.6
 """A head is seen where the log-likelihood is within this share of that of the boxes round about."""
+_LEAST_LOG_LIKELIHOOD = -3.0
+"""A dictionary needs no comparison: below this log-likelihood there is no head, whatever is round about."""
 _MOST_SAY = 6.0
 """The largest log-likelihood ratio that one view can give one frame. Views err, and frames err alike."""
 
@@ -32,6 +34,7 @@ class View:
         self._sharpness = np.array([[-0.5 / cue.sigma**2] for cue in settings.cues]).reshape(-1, 1)
         self._weights = np.array([cue.weight for cue in settings.cues])
         self._needs_model = any(cue.kind != "dictionary" for cue in settings.cues)
+        self._least = -np.inf if self._needs_model else _LEAST_LOG_LIKELIHOOD
         self._models: list[Model] = []
 
     def head_box(self, centre_m: Floats) -> Box | None:
@@ -65,7 +68,7 @@ class View:
             return ratios
         logs = self._log_likelihoods(image, np.vstack([boxes[shown], around]))
         heads, background = np.split(logs, [shown.sum()])
-        excess = heads - _STANDS_OUT * np.median(background)
+        excess = heads - max(_STANDS_OUT * np.median(background), self._least)
         ratios[shown] = (excess - max(0, excess.max() - _MOST_SAY)).clip(min=0)
         return ratios
 

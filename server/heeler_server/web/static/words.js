@@ -26,7 +26,7 @@ export function described(robot) {
 
 /** Text and tone of a robot's badge. An old state is never shown as the present one. */
 export function stateOf(robot) {
-  if (robot.stale) return robot.connected ? ["No frames", "warn"] : ["Offline", "muted"];
+  if (robot.stale) return robot.connected ? ["No news", "warn"] : ["Offline", "muted"];
   return robot.target_id ? STATES[robot.estimate.state] : ["No target", "muted"];
 }
 

@@ -64,7 +64,7 @@ def resample(image: Image, corner: Floats, pixel: Floats, size: Floats) -> Image
 
 
 def _sift(region: Image, xs: Floats, ys: Floats) -> Floats:
-    """Upright SIFT. Its length fades from 1 with the contrast, or a bare wall's noise would pass for a face."""
+    """Upright SIFT, fading from unit length with the contrast: a bare wall's noise can look like a face."""
     grey = cv2.cvtColor(region, cv2.COLOR_BGR2GRAY)
     points = [cv2.KeyPoint(x, y, _SIFT_SIZE_PX, 0) for x, y in zip(xs.tolist(), ys.tolist(), strict=True)]
     unit = cv2.SIFT.create(nOctaveLayers=1, sigma=0.8).compute(grey, points)[1] / np.float32(512)

@@ -1,7 +1,7 @@
 """One particle filter in room coordinates, weighed by every camera."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,18 +14,16 @@ from heeler.estimate import State
 from heeler.frame import Frame
 from heeler.messages import Detection
 from heeler.room.camera import Camera, level_axes
-from heeler.room.clothes import Clothes
 from heeler.room.head import MOUTH_BELOW_M, misfit
-from heeler.room.people import Faces, find_people
+from heeler.room.identity import Frames, Identity
+from heeler.room.people import Faces, Person, find_people
 from heeler.room.view import View
 from heeler.room.walker import Walker
 from heeler.settings import TrackerSettings
 
-Frames = Mapping[Camera, Frame]
-
-_COAST_S = 0.8
-_PROOF_S = 3.0
-"""How long a place may stand for a person without showing a face or moving."""
+_UNSEEN_S = 0.8
+_UNPLACED_S = 3.0
+"""The cues of one view give no depth. A face does, by its size, and so do the cues of two views."""
 _SURVEY_S = 0.19
 """Whole frames are searched for faces this often. In between, only the place of the head is."""
 _LEARNING_RATE = 0.2
@@ -41,7 +39,6 @@ _FITS = 3.0
 _ADRIFT_M = 0.08
 _REACH_M = 0.35
 """A face triangulated between these distances from the estimate is the same person, and draws particles."""
-_ELSEWHERE_M = 0.5
 _SEARCH_POINTS = 400
 _NEAR_SPREAD_M = (0.2, 0.2, 0.03)
 _SEARCH_SPREAD_M = (0.5, 0.5, 0.05)
@@ -86,23 +83,28 @@ class RoomTracker:
         self.views = {camera: View(camera, self._settings, self._rng, dictionary) for camera in cameras}
         self.survey: Faces = {}
         """Every face in the frames of the last step, if it searched them whole."""
-        self._clothes = Clothes(self._axes[2])
+        self._identity = Identity(self._axes[2])
         self._last_m = None if at_m is None else np.array(at_m, float)
         self._walker = None if self._last_m is None else self._walker_at(self._last_m)
         self._unproven_m = self._last_m if detector else None
         self._time_s: float | None = None
-        self._seen_s = self._surveyed_s = -np.inf
+        self._seen_s = self._placed_s = self._surveyed_s = -np.inf
 
     def step(self, frames: Frames, time_s: float) -> RoomEstimate:
         """`frames` has the nearest frame of each camera that has one, on the clock of `time_s`."""
         if self._time_s is None:
-            self._seen_s = time_s
+            self._seen_s = self._placed_s = time_s
         elif self._walker:
             self._walker.advance(time_s - self._time_s)
         self._time_s, self.survey = time_s, {}
+        people: list[Person] = []
         if due := time_s - self._surveyed_s >= _SURVEY_S:
             self._surveyed_s = time_s
-            self._survey(frames, time_s)
+            if self._detector:
+                self.survey = {camera: self._detector.detect(frame.image) for camera, frame in frames.items()}
+            people = find_people(self.survey)
+            self._identity.follow_bystanders(frames, people, self._walker.mouth_m if self._walker else None)
+            self._reconsider(frames, people, time_s)
         if not (walker := self._walker):
             return LOST
 
@@ -110,14 +112,18 @@ class RoomTracker:
         mouth_m = walker.mouth_m
         self._learn_heads(frames, walker.centre_m, by_face)
         if due and len(by_face if self._detector else by_cues) >= 2:
-            self._learn_clothes(frames, mouth_m)
+            self._identity.learn_target(frames, mouth_m, people)
         # Cues that learned their models at `at_m` would see a head there even if it were a bare wall.
-        if self._unproven_m is not None and (by_face or math.dist(mouth_m, self._unproven_m) > _REACH_M):
+        if self._unproven_m is not None and (
+            len(by_face) >= 2 or math.dist(mouth_m, self._unproven_m) > _REACH_M
+        ):
             self._unproven_m = None
-        if self._unproven_m is None and (by_face or by_cues):
-            self._seen_s, self._last_m = time_s, mouth_m
+        if by_face or by_cues:
+            self._seen_s = time_s
+        if by_face or (len(by_cues) >= 2 and self._unproven_m is None):
+            self._placed_s, self._last_m = time_s, mouth_m
             return RoomEstimate(State.TRACKING, mouth_m)
-        if time_s - self._seen_s <= (_PROOF_S if by_cues else _COAST_S):
+        if time_s - self._seen_s <= _UNSEEN_S and time_s - self._placed_s <= _UNPLACED_S:
             return RoomEstimate(State.COASTING, mouth_m)
         self._walker = None
         return LOST
@@ -171,26 +177,13 @@ class RoomTracker:
             if (box := view.head_box(centre_m)) and camera.shows(np.array(box.centre), box.w / 2):
                 view.learn(frame.image, box, _LEARNING_RATE * vouched)
 
-    def _learn_clothes(self, frames: Frames, mouth_m: Floats) -> None:
-        if self._clothes.is_another(frames, mouth_m):
-            return
-        self._clothes.learn(frames, mouth_m, own=True)
-        for person in find_people(self.survey):
-            if math.dist(person.mouth_m, mouth_m) > _ELSEWHERE_M:
-                self._clothes.learn({c: frames[c] for c in person.faces}, person.mouth_m, own=False)
-
-    def _survey(self, frames: Frames, time_s: float) -> None:
+    def _reconsider(self, frames: Frames, people: Sequence[Person], time_s: float) -> None:
         """Start afresh on someone who is likelier to be the target than whoever is followed now."""
-        if self._detector:
-            self.survey = {camera: self._detector.detect(frame.image) for camera, frame in frames.items()}
-            people = [(p.mouth_m, {c: frames[c] for c in p.faces}) for p in find_people(self.survey)]
-        else:
-            people = self._heads_near_last(frames)
-        if not people:
+        found = [(person.mouth_m, {c: frames[c] for c in person.faces}) for person in people]
+        if not (candidates := found if self._detector else self._heads_near_last(frames)):
             return
-        merit, mouth_m = max(
-            ((self._merit(*person), person[0]) for person in people), key=lambda pair: pair[0]
-        )
+        merits = [self._merit(*candidate) for candidate in candidates]
+        merit, mouth_m = max(merits), candidates[int(np.argmax(merits))][0]
         if self._walker:
             followed_m = self._walker.mouth_m
             if math.dist(mouth_m, followed_m) < 2 * _ADRIFT_M:
@@ -198,17 +191,18 @@ class RoomTracker:
             if not self._detector:
                 self._walker.propose(mouth_m)  # The cues alone are not sure enough to overrule the particles.
                 return
-            if self._clothes.known:
-                merit -= max(0, self._clothes.match(frames, followed_m))
+            if self._identity.known:
+                merit -= max(0, self._identity.match(frames, followed_m))
         if merit > 0:
-            self._walker, self._seen_s = self._walker_at(mouth_m), time_s
+            self._walker = self._walker_at(mouth_m)
+            self._seen_s = self._placed_s = time_s
 
     def _merit(self, mouth_m: Floats, seen_in: Frames) -> float:
         """Above 0 for someone who may be the target."""
         if self._last_m is None:
             return len(seen_in)
-        if self._clothes.known:
-            return self._clothes.match(seen_in, mouth_m)
+        if self._identity.known:
+            return self._identity.match(seen_in, mouth_m)
         return _REACH_M - math.dist(mouth_m, self._last_m)
 
     def _heads_near_last(self, frames: Frames) -> list[tuple[Floats, Frames]]:

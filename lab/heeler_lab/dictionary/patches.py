@@ -54,7 +54,7 @@ def background_patches(
             size = np.array([head.w, head.h])
             if rng.random() < _MISSIZED_SHARE:
                 centre = head.centre + rng.normal(0, 0.3, 2) * size
-                size *= 2.0 ** rng.choice([-1, 1])
+                size = size * 2.0 ** rng.choice([-1, 1])
             else:
                 centre = head.centre + rng.normal([0, 0.3], [0.9, 1.2]) * size
         else:

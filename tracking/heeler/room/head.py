@@ -1,5 +1,7 @@
 """The measures of a head and the body under it, and how they look from a camera."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from heeler.arrays import Boxes, Floats
@@ -12,6 +14,12 @@ MOUTH_AHEAD_M = 0.06
 MOUTH_BELOW_M = 0.045
 CHEST_SIZE_M = np.array([0.3, 0.35])
 CHEST_BELOW_M = 0.42
+
+_SURENESS = (0.6, 0.9)
+_MOUTH_SPREAD_M = (0.04, 0.018)
+"""At each sureness. A faint detection is mostly a head turned away, whose mouth the detector only guesses."""
+_SIZE_SPREAD = 0.2
+_EXACT_FIT = 8.0
 
 
 def boxes_at(camera: Camera, centres_m: Floats, size_m: Floats = FACE_SIZE_M) -> Boxes:
@@ -32,3 +40,15 @@ def misfit(camera: Camera, mouths_m: Floats, detection: Detection) -> tuple[Floa
     beside_m = np.linalg.norm((pixels - mouth_px(detection)) / scales, axis=1)
     excess = np.log(detection.box.h / (scales[:, 1] * FACE_SIZE_M[1]))
     return np.fmin(beside_m, np.inf), np.fmin(excess, np.inf)  # Out of sight, nothing fits.
+
+
+def face_evidence(camera: Camera, mouths_m: Floats, faces: Mapping[Detection, float]) -> Floats:
+    """For each mouth, the log-likelihood ratio that it is in one of the faces, given with their sureness."""
+    ratios = np.zeros(len(mouths_m))
+    for face, sureness in faces.items():
+        beside_m, excess = misfit(camera, mouths_m, face)
+        squared = (beside_m / np.interp(sureness, _SURENESS, _MOUTH_SPREAD_M)) ** 2 + (
+            excess / _SIZE_SPREAD
+        ) ** 2
+        ratios = np.logaddexp(ratios, _EXACT_FIT - squared / 2)
+    return ratios

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -20,6 +20,7 @@ Frames = Mapping[Camera, Frame]
 _KEPT = 300
 _ALIKE = 0.3
 """The largest squared Bhattacharyya distance between two sights of the same clothes."""
+_CLEARLY = 0.03
 _APART_M = 0.45
 """Two people's mouths are further apart than this, and one person's moves less between two sights."""
 
@@ -46,12 +47,15 @@ class Identity:
         ]
         return float(np.mean(margins)) if margins else 0.0
 
+    def is_bystander(self, frames: Frames, mouth_m: Floats) -> bool:
+        """The person there is dressed clearly more as someone else was than as the target."""
+        chests = self._chests(frames, mouth_m)
+        return sum(_nearest(c, self._own) - _nearest(c, self._others) - _CLEARLY for c in chests) > 0
+
     def learn_target(self, frames: Frames, mouth_m: Floats, people: Sequence[Person]) -> None:
         """Take the person at `mouth_m` for the target, and so all `people` elsewhere for bystanders."""
-        chests = self._chests(frames, mouth_m)
-        if sum(_nearest(chest, self._own) - _nearest(chest, self._others) for chest in chests) <= 0:
-            self._own.extend(chests)
-            self._bystanders_m = [p.mouth_m for p in people if math.dist(p.mouth_m, mouth_m) > _APART_M]
+        self._own.extend(self._chests(frames, mouth_m))
+        self._bystanders_m = [p.mouth_m for p in people if math.dist(p.mouth_m, mouth_m) > _APART_M]
 
     def follow_bystanders(self, frames: Frames, people: Sequence[Person], target_m: Floats | None) -> None:
         """Learn their clothes too, even with the target gone: in a dark corner, anyone's look alike."""
@@ -73,5 +77,5 @@ class Identity:
         return roots
 
 
-def _nearest(chest: Floats, gallery: Iterable[Floats]) -> float:
-    return 1 - max((float(chest @ known) for known in gallery), default=0.0)
+def _nearest(chest: Floats, gallery: Sequence[Floats]) -> float:
+    return 1 - float((np.array(gallery) @ chest).max()) if gallery else 1.0

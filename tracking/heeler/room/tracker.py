@@ -14,7 +14,7 @@ from heeler.estimate import State
 from heeler.frame import Frame
 from heeler.messages import Detection
 from heeler.room.camera import Camera, level_axes
-from heeler.room.head import MOUTH_BELOW_M, misfit
+from heeler.room.head import MOUTH_BELOW_M, face_evidence
 from heeler.room.identity import Frames, Identity
 from heeler.room.people import Faces, Person, find_people
 from heeler.room.view import View
@@ -29,13 +29,8 @@ _SURVEY_S = 0.19
 _LEARNING_RATE = 0.2
 _SEEN = 1.0
 """A view sees the head when its cues' mean log-likelihood ratio exceeds this."""
-_MOUTH_SPREAD_M = (0.04, 0.018)
-"""For a faint detection and for a sure one."""
-_SIZE_SPREAD = 0.2
-_FACE_SAY = 8.0
-"""The log-likelihood ratio of a face that fits exactly."""
 _FITS = 3.0
-"""And of one that is taken for the person's."""
+"""A face is the person's when its log-likelihood ratio exceeds this."""
 _ADRIFT_M = 0.08
 _REACH_M = 0.35
 """A face triangulated between these distances from the estimate is the same person, and draws particles."""
@@ -87,6 +82,7 @@ class RoomTracker:
         self._last_m = None if at_m is None else np.array(at_m, float)
         self._walker = None if self._last_m is None else self._walker_at(self._last_m)
         self._unproven_m = self._last_m if detector else None
+        """`at_m`, until what is there has moved or shown its face to two cameras."""
         self._time_s: float | None = None
         self._seen_s = self._placed_s = self._surveyed_s = -np.inf
 
@@ -95,7 +91,7 @@ class RoomTracker:
         if self._time_s is None:
             self._seen_s = self._placed_s = time_s
         elif self._walker:
-            self._walker.advance(time_s - self._time_s)
+            self._walker.advance(max(time_s - self._time_s, 0.0))
         self._time_s, self.survey = time_s, {}
         people: list[Person] = []
         if due := time_s - self._surveyed_s >= _SURVEY_S:
@@ -110,9 +106,17 @@ class RoomTracker:
 
         by_face, by_cues = self._weigh(walker, frames, time_s)
         mouth_m = walker.mouth_m
+        if len(by_face) >= 2 and self._identity.is_bystander({c: frames[c] for c in by_face}, mouth_m):
+            self._walker = None
+            return LOST
         self._learn_heads(frames, walker.centre_m, by_face)
         if due and len(by_face if self._detector else by_cues) >= 2:
             self._identity.learn_target(frames, mouth_m, people)
+        return self._judge(mouth_m, by_face, by_cues, time_s)
+
+    def _judge(
+        self, mouth_m: Floats, by_face: set[Camera], by_cues: set[Camera], time_s: float
+    ) -> RoomEstimate:
         # Cues that learned their models at `at_m` would see a head there even if it were a bare wall.
         if self._unproven_m is not None and (
             len(by_face) >= 2 or math.dist(mouth_m, self._unproven_m) > _REACH_M
@@ -134,40 +138,28 @@ class RoomTracker:
     def _weigh(self, walker: Walker, frames: Frames, time_s: float) -> tuple[set[Camera], set[Camera]]:
         """Returns the cameras that see the person's face, and those whose cues see the head."""
         faces = {camera: self._faces_near(camera, frame, walker.centre_m) for camera, frame in frames.items()}
-        for person in find_people(faces):
+        for person in find_people({camera: list(found) for camera, found in faces.items()}):
             if _ADRIFT_M < math.dist(person.mouth_m, walker.mouth_m) < _REACH_M:
                 walker.propose(person.mouth_m)
         cues, fits = {}, {}
         for camera, frame in frames.items():
             lead_s = frame.captured_at_s - time_s
             cues[camera] = self.views[camera].evidence(frame.image, walker.centres_m(lead_s))
-            fits[camera] = self._face_evidence(camera, walker.mouths_m(lead_s), faces[camera])
+            fits[camera] = face_evidence(camera, walker.mouths_m(lead_s), faces[camera])
         # A face is surer than a cue, which can take an occluder for the head. Two faces fix the place alone.
         with_face = {camera for camera in frames if fits[camera].max() > _FITS}
         cue_say = max(0.0, 1 - len(with_face) / 2)
         terms = [fits[c] + (0 if c in with_face else cue_say * cues[c]) for c in frames]
         walker.filter.weigh(sum(terms, np.zeros(self._settings.particles)))
         weights = walker.filter.weights
-        return {c for c in frames if weights @ fits[c] > _FITS}, {
-            c for c in frames if weights @ cues[c] > _SEEN
-        }
+        by_face = {camera for camera in frames if weights @ fits[camera] > _FITS}
+        return by_face, {camera for camera in frames if weights @ cues[camera] > _SEEN}
 
-    def _faces_near(self, camera: Camera, frame: Frame, centre_m: Floats) -> list[Detection]:
-        box = self.views[camera].head_box(centre_m)
-        return self._detector.detect_near(frame.image, box) if self._detector and box else []
-
-    def _face_evidence(self, camera: Camera, mouths_m: Floats, faces: Sequence[Detection]) -> Floats:
-        """The log-likelihood ratio that one of the faces belongs to each mouth."""
-        ratios = np.zeros(len(mouths_m))
-        for face in faces:
-            assert self._detector
-            # A low score mostly means a head turned away, whose mouth the detector can only guess.
-            spread_m = np.interp(self._detector.sureness(face), (0.6, 0.9), _MOUTH_SPREAD_M)
-            beside_m, excess = misfit(camera, mouths_m, face)
-            ratios = np.logaddexp(
-                ratios, _FACE_SAY - ((beside_m / spread_m) ** 2 + (excess / _SIZE_SPREAD) ** 2) / 2
-            )
-        return ratios
+    def _faces_near(self, camera: Camera, frame: Frame, centre_m: Floats) -> dict[Detection, float]:
+        """Each with the detector's sureness."""
+        if not (self._detector and (box := self.views[camera].head_box(centre_m))):
+            return {}
+        return {face: self._detector.sureness(face) for face in self._detector.detect_near(frame.image, box)}
 
     def _learn_heads(self, frames: Frames, centre_m: Floats, by_face: set[Camera]) -> None:
         """Only where faces vouch for the place, so that no view comes to follow the wall."""

@@ -12,7 +12,7 @@ from heeler.rules import combine
 from heeler.settings import TrackerSettings
 
 _NEIGHBOURS = np.array([[-1, 0], [1, 0], [0, -1], [0, 1], [-1, -1], [1, 1], [-1, 1], [1, -1]])
-_STANDS_OUT = 0.6
+_STANDS_OUT = 0.7
 """A head is seen where the log-likelihood is within this share of that of the boxes round about."""
 _LEAST_LOG_LIKELIHOOD = -3.0
 """A dictionary needs no comparison: below this log-likelihood there is no head, whatever is round about."""

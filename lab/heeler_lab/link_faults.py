@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from heeler.arrays import Image
+from heeler.errors import HeelerError
 from heeler.estimate import LOST
 from heeler.frame import Frame
 from heeler.messages import NO_TARGET, Command, Feedback, Hello, Receipt, Status
@@ -72,6 +73,15 @@ class Probe:
         """Seconds until the answer to a frame that is captured from now on."""
         now_s = time.monotonic()
         return self.run(until=lambda: self.answers and self.answers[-1].captured_at_s >= now_s)
+
+
+def await_server(transport: GrpcTransport) -> None:
+    """Wait until the server has welcomed or refused the robot."""
+    deadline_s = time.monotonic() + PATIENCE_S
+    while transport.connection(now_s := time.monotonic()) is None and not transport.problem:
+        if now_s > deadline_s:
+            raise HeelerError("The local server does not answer. Is the machine busy with other work?")
+        time.sleep(0.01)
 
 
 def time_faults(image: Image) -> Iterator[str]:

@@ -22,7 +22,7 @@ from heeler.estimate import LOST, Estimate, State
 from heeler.frame import Frame
 from heeler.messages import NO_TARGET, Feedback, Hello, Status
 from heeler.settings import TrackerSettings
-from heeler_lab.link_faults import FRAME_S
+from heeler_lab.link_faults import FRAME_S, await_server
 from heeler_robot.grpc_transport import GrpcTransport
 from heeler_robot.link import Link, LinkSettings, Target
 from heeler_robot.video import read_frames
@@ -109,10 +109,13 @@ def measure_load(footage: Path, count: int, seconds: float, viewers: int) -> Loa
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server = stack.enter_context(local_server(folder / "server", detector="yunet"))
         hello = Hello(1, TrackerSettings())
-        transports = [GrpcTransport(server.join, folder / str(n), f"robot-{n}", hello) for n in range(count)]
-        robots = [_Robot(stack.enter_context(one), f"person-{n}") for n, one in enumerate(transports)]
+        robots = []
+        for number in range(count):
+            transport = GrpcTransport(server.join, folder / str(number), f"robot-{number}", hello)
+            robots.append(_Robot(stack.enter_context(transport), f"person-{number}"))
+            await_server(transport)  # one process cannot make a hundred handshakes at once
         process = psutil.Process(server.process.pid)
-        _play(robots, images, WARM_UP_S + count / 10, process)
+        _play(robots, images, WARM_UP_S, process)
         for robot in robots:
             robot.answers.clear()
         process.cpu_percent()

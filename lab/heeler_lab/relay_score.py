@@ -16,6 +16,7 @@ from heeler.messages import Feedback, Hello
 from heeler.tracker import Tracker
 from heeler_lab.datasets import Sequence, load_dataset
 from heeler_lab.emulation import PROFILES, LinkProfile
+from heeler_lab.link_faults import await_server
 from heeler_lab.measures import score
 from heeler_lab.offline import Offline
 from heeler_lab.relay import Relay
@@ -28,7 +29,6 @@ from heeler_server.local import LocalServer, local_server
 from heeler_server.vision import load_vision
 
 LINKS = ("wifi", "flaky")
-CONNECT_S = 30.0
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,12 @@ def through_relay(
     hello = Hello(secrets.randbits(63), config.tracker)
     with (
         Relay(server.grpc_address, profile.round_trip_s, profile.kbit_s) as relay,
-        GrpcTransport(relay.reroute(server.join), data_dir, "relayed", hello) as transport,
+        GrpcTransport(relay.reroute(server.join), data_dir, f"run-{hello.run_id}", hello) as transport,
     ):
         link = Link(transport, config.link, config.tracker.detection.every_n_frames)
         tracker = Tracker(config.tracker, seed=seed, dictionary=load_dictionary(config.dictionary))
         pipeline = Pipeline(tracker, link, box=sequence.first_box)
-        _wait_for(transport)
+        await_server(transport)
         track: list[Box | None] = [None] * len(sequence.truth)
         start_s, sent_before = time.monotonic(), relay.uplink_bytes
         frames, answers, longest_s, up = 0, 0, 0.0, True
@@ -98,11 +98,3 @@ def through_relay(
         took_s = time.monotonic() - start_s
         kbit_s = (relay.uplink_bytes - sent_before) * 8 / 1000 / took_s
     return Relayed(score(track, sequence.truth), answers / took_s, kbit_s, longest_s, len(track) - frames)
-
-
-def _wait_for(transport: GrpcTransport) -> None:
-    deadline_s = time.monotonic() + CONNECT_S
-    while transport.connection(now_s := time.monotonic()) is None:
-        if now_s > deadline_s:
-            raise HeelerError(transport.problem or "The local server does not answer through the relay.")
-        time.sleep(0.02)

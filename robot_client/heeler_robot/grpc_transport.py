@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 DIAL_AFTER_S = 0.8
 DIAL_EVERY_S = 0.6
 REFUSED_WAIT_S = 2.0
+FULL_WAIT_S = 10.0
 MAX_DIALS = 32
 TICK_S = 0.1
 LINK_FAULTS = {
@@ -144,16 +145,17 @@ class GrpcTransport:
                 self._converse(channel, membership)
         except grpc.RpcError as error:
             if error.code() not in LINK_FAULTS:
-                self._refused(f"The server refuses this robot: {error.details()}")
+                wait_s = FULL_WAIT_S if error.code() is grpc.StatusCode.RESOURCE_EXHAUSTED else REFUSED_WAIT_S
+                self._refused(f"The server refuses this robot: {error.details()}", wait_s)
             elif "CERTIFICATE_VERIFY_FAILED" in (error.details() or ""):
                 self._refused(wrong_certificate(membership.enrolment.address))
         except HeelerError as error:
             self._refused(str(error))
 
-    def _refused(self, problem: str) -> None:
+    def _refused(self, problem: str, wait_s: float = REFUSED_WAIT_S) -> None:
         if self._silence_s() > DIAL_AFTER_S:
             self.problem = problem
-            self._dial_at_s = time.monotonic() + REFUSED_WAIT_S
+            self._dial_at_s = time.monotonic() + wait_s
 
     def _converse(self, channel: grpc.Channel, membership: Membership) -> None:
         with self._lock:

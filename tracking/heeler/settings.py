@@ -45,9 +45,9 @@ class MotionSettings(Settings):
     """Noise on x and on y, in pixels."""
     size_px: float = Field(0.0, ge=0)
     """Noise on width and on height separately, in pixels."""
-    position: float = Field(0.2, ge=0)
+    position: float = Field(0.1, ge=0)
     """Noise on x and on y, as a share of the box's side."""
-    scale: float = Field(0.015, ge=0)
+    scale: float = Field(0.0, ge=0)
     """Noise on the size, as a share of it; keeps the box's shape."""
     velocity: float = Field(0.0, ge=0)
     """Noise on velocity, in sides a second."""
@@ -77,12 +77,12 @@ class TrackerSettings(Settings):
     policy: Literal["guarded", "reset", "detections"] = "guarded"
     """`guarded` learns as it goes, admits a loss and searches. `reset` is the papers': it restarts at each
     detection and never admits a loss. `detections` reports only what the detector found."""
-    particles: int = Field(200, ge=1, le=10_000)
+    particles: int = Field(100, ge=1, le=10_000)
     """More are steadier and slower."""
     resampling: Literal["systematic", "multinomial"] = "systematic"
     """How survivors are drawn."""
     cues: tuple[CueSettings, ...] = Field(
-        (CueSettings(kind="correlation", weight=0.7), CueSettings(kind="colour", weight=0.3)), max_length=16
+        (CueSettings(kind="correlation", weight=0.65), CueSettings(kind="colour", weight=0.35)), max_length=16
     )
     """What scores a particle."""
     rule: Rule = "weighted-product"

@@ -1,0 +1,1 @@
+"""Cues: each scores all particles of a frame in one call."""

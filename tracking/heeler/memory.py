@@ -1,0 +1,63 @@
+"""What the tracker remembers of its target."""
+
+from collections import deque
+from collections.abc import Mapping
+
+from heeler.arrays import Model
+from heeler.bank import Bank, Entry, scene_histogram
+from heeler.box import Box
+from heeler.cues.colour import colours
+from heeler.cues.correlation import template
+from heeler.frame import Frame
+from heeler.looks import Look
+from heeler.settings import BankSettings
+
+GLIMPSES = 6
+GLIMPSE_PERIOD_S = 1.0
+LOOKS_A_BANK = 5
+
+
+class Memory:
+    """The banks hold only what an operator or the server confirmed. Glimpses are the tracker's own."""
+
+    def __init__(self, settings: BankSettings) -> None:
+        self.bank = Bank(settings)
+        self._scene = settings.scene
+        self._confirmed: list[Look] = []
+        self._glimpses: deque[Look] = deque(maxlen=GLIMPSES)
+        self._glimpsed_at_s: float | None = None
+
+    def confirm(self, frame: Frame, box: Box, models: Mapping[str, Model]) -> None:
+        if self._scene != "off":
+            self.bank.add(scene_histogram(frame.image, self._scene), models, _shares(frame, box))
+
+    def glimpse(self, frame: Frame, box: Box) -> None:
+        """Note how the target looks, unless that was done a moment ago. The first look is kept for good."""
+        if self._glimpsed_at_s is None or frame.captured_at_s - self._glimpsed_at_s >= GLIMPSE_PERIOD_S:
+            look = Look(template(frame.image, box), colours(frame.image, box), _shares(frame, box))
+            (self._glimpses if self._confirmed else self._confirmed).append(look)
+            self._glimpsed_at_s = frame.captured_at_s
+
+    def distrust_glimpses(self) -> None:
+        self._glimpses.clear()
+
+    def nearest(self, frame: Frame, stored: Bank | None) -> Entry | None:
+        """The entry of either bank whose scene is most like this frame's (van Hoof 2011, 4.2.1)."""
+        if self._scene == "off":
+            return None
+        scene = scene_histogram(frame.image, self._scene)
+        entries = [entry for bank in (self.bank, stored) if bank and (entry := bank.nearest(scene))]
+        return max(entries, key=lambda entry: float(((entry.scene * scene) ** 0.5).sum()), default=None)
+
+    def looks(self, frame: Frame, stored: Bank | None) -> list[Look]:
+        """What to search for under this frame's conditions."""
+        looks = [*reversed(self._glimpses), *self._confirmed]
+        if self._scene != "off":
+            scene = scene_histogram(frame.image, self._scene)
+            for bank in filter(None, (self.bank, stored)):
+                looks.extend(filter(None, map(Look.of, bank.ranked(scene, LOOKS_A_BANK))))
+        return looks
+
+
+def _shares(frame: Frame, box: Box) -> tuple[float, float]:
+    return box.w / frame.size[0], box.h / frame.size[0]

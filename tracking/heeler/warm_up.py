@@ -1,0 +1,25 @@
+"""Compiles the hot loops, or loads them from the cache, before the first real frame needs them."""
+
+import numpy as np
+
+from heeler.box import Box
+from heeler.dictionary import Dictionary
+from heeler.frame import Frame
+from heeler.memory import Memory
+from heeler.search import Search
+from heeler.settings import TrackerSettings
+from heeler.tracker import Tracker
+
+
+def warm_up(settings: TrackerSettings, dictionary: Dictionary | None = None) -> None:
+    """Run every path of a tracker with these settings once, on noise."""
+    image = np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8)
+    box = Box(40.0, 20.0, 24.0, 24.0)
+    tracker = Tracker(settings, dictionary=dictionary)
+    tracker.start(image, box)
+    for _ in range(3):
+        tracker.update(image)
+    if settings.policy == "guarded":
+        frame, memory = Frame(0, 0.0, image), Memory(settings.bank)
+        memory.glimpse(frame, box)
+        Search(box).step(frame, memory.looks(frame, None))

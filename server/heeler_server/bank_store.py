@@ -61,6 +61,11 @@ class Person:
             self._record(sql)
 
     @property
+    def known(self) -> bool:
+        """Whether the bank has ever held them."""
+        return self._key is not None
+
+    @property
     def forgotten(self) -> bool:
         with self._store._database.transaction() as sql:
             return self._record(sql) is None and self._key is not None

@@ -1,0 +1,181 @@
+"""Decides which face, if any, is the target. When in doubt it says none: wrong feedback is worse.
+
+The evidence adds up as log odds: where a face is, what it and its clothes look like, and its standing.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from heeler.arrays import Floats
+from heeler.box import Box
+from heeler.estimate import Estimate, State
+from heeler_server.face_tracks import FaceTrack
+from heeler_server.likeness import Likeness, is_somebody_else
+from heeler_server.placement import Placement
+
+WAS_TARGET = 2.5
+WAS_BYSTANDER = -3.0
+STANDING_GAIN = 0.35
+"""How fast an undecided face's standing follows its looks."""
+SPOKEN_FOR = 0.5
+SURE_DETECTION = 0.65
+UNSURE = -8.0
+"""For each unit of the detector's sureness below `SURE_DETECTION`."""
+
+ACCEPT = 1.2
+MARGIN = 1.0
+CERTAIN = 3.5
+"""Enough to learn from, and to take everybody else for a bystander."""
+REJECT = -3.0
+DOUBT_S = 0.7
+
+EMBEDDINGS_A_FRAME = 2
+TARGET_REFRESH_S = 1.5
+DOUBT_REFRESH_S = 0.4
+BYSTANDER_REFRESH_S = 5.0
+AGREEMENTS_TO_ADOPT = 3
+
+Embed = Callable[[FaceTrack], None]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    track: FaceTrack | None = None
+    box: Box | None = None
+    """The track's face, framed as the operator framed the target."""
+    certain: bool = False
+    verified: bool = False
+    contradicted: bool = False
+
+
+class Identity:
+    """What the server knows of one target."""
+
+    def __init__(self) -> None:
+        self.placement = Placement()
+        self.likeness = Likeness()
+        self.claimed = False
+        """The robot says that this is a stored person, and the face model has yet to agree."""
+        self._doubted_since_s: float | None = None
+
+    def meet(self, box: Box, tracks: list[FaceTrack], embed: Embed, stored: Floats, chosen: bool) -> Verdict:
+        """Learn the target from the frame it was taken in. It need not show a face.
+
+        A lock that no operator chose is only a claim to be the `stored` person, and teaches nothing yet.
+        """
+        self.likeness.stored = stored
+        self.claimed = len(stored) > 0 and not chosen
+        inside = [track for track in tracks if _is_face_of(track.box, box)]
+        track = max(inside, key=lambda track: track.box.overlap(box), default=None)
+        if self.claimed:
+            self.placement.agree(track.box if track else box, box)
+            return self.judge(Estimate(State.TRACKING, box, 1.0), tracks, embed)
+        if track is None:
+            return Verdict()
+        embed(track)
+        if is_somebody_else(track, stored):
+            self.likeness.stored = stored[:0]
+        self.placement.agree(track.box, box)
+        return self._accept(track, tracks, embed, certain=True)
+
+    def judge(self, estimate: Estimate, tracks: list[FaceTrack], embed: Embed) -> Verdict:
+        if self.placement.framing is None:
+            return self._await_face(estimate, tracks, embed)
+        held = self.placement.under(estimate, tracks)
+
+        def odds(track: FaceTrack) -> float:
+            unsure = UNSURE * max(SURE_DETECTION - track.sureness, 0)
+            return (
+                self.placement.odds(estimate, track, held) + unsure + track.standing + self._by_looks(track)
+            )
+
+        due = [track for track in tracks if _needs_embedding(track, held)]
+        due.sort(key=lambda track: -odds(track) - 2 * (track.embedding is None))
+        for track in due[:EMBEDDINGS_A_FRAME]:
+            embed(track)
+
+        ranked = sorted(((odds(track), track) for track in tracks), key=lambda pair: -pair[0])
+        if ranked:
+            (best_odds, best), rival_odds = ranked[0], ranked[1][0] if len(ranked) > 1 else -math.inf
+            if best_odds >= max(ACCEPT, rival_odds + MARGIN) and self._is_proven(best, held, estimate):
+                certain = best_odds > CERTAIN and self._by_looks(best) > REJECT + MARGIN
+                if certain and best is held and estimate.box and estimate.state is State.TRACKING:
+                    self.placement.agree(best.box, estimate.box)
+                return self._accept(best, tracks, embed, certain)
+        for track in tracks:
+            looks = 0.8 * min(max(self._by_looks(track), WAS_BYSTANDER), WAS_TARGET)
+            track.standing += STANDING_GAIN * (looks - track.standing)
+        return Verdict(contradicted=held is not None and self._is_stranger(held))
+
+    def _by_looks(self, track: FaceTrack) -> float:
+        return self.likeness.by_face(track) + self.likeness.by_clothes(track)
+
+    def _is_proven(self, track: FaceTrack, held: FaceTrack | None, estimate: Estimate) -> bool:
+        """Only recognition finds a stored person, or overrules at first sight a robot that is sure."""
+        overrules = track is not held and estimate.state is State.TRACKING and track.standing < SPOKEN_FOR
+        return not (self.claimed or overrules) or self.likeness.recognises(track)
+
+    def _is_stranger(self, held: FaceTrack) -> bool:
+        """At once on hard evidence. A mere mismatch, which blur or a twisted body can cause, has to last."""
+        if held.standing + self._by_looks(held) > REJECT or held.sureness < SURE_DETECTION:
+            self._doubted_since_s = None
+            return False
+        if self._doubted_since_s is None:
+            self._doubted_since_s = held.seen_at_s
+        hard = held.bystander or min(self.likeness.by_face(held), self.likeness.by_clothes(held)) < REJECT
+        return hard or held.seen_at_s - self._doubted_since_s >= DOUBT_S
+
+    def _await_face(self, estimate: Estimate, tracks: list[FaceTrack], embed: Embed) -> Verdict:
+        """The target was taken with its back turned, or is an object. A face has to be its own to count."""
+        box = estimate.box if estimate.state is State.TRACKING else None
+        for track in tracks:
+            track.agreements = track.agreements + 1 if box and track.box.overlap(box) > 0.45 else 0
+        for track in tracks:
+            came_from_elsewhere = track.sightings > track.agreements + 1
+            if box and track.agreements >= AGREEMENTS_TO_ADOPT and not came_from_elsewhere:
+                embed(track)
+                self.placement.agree(track.box, box)
+                return self._accept(track, tracks, embed, certain=True)
+        return Verdict()
+
+    def _accept(self, track: FaceTrack, tracks: list[FaceTrack], embed: Embed, certain: bool) -> Verdict:
+        verified = self.likeness.recognises(track)
+        self.claimed, self._doubted_since_s, track.bystander = False, None, False
+        track.standing = WAS_TARGET if certain else max(track.standing, WAS_TARGET / 2)
+        if certain:
+            if not track.crowded or not self.likeness.knows_anyone:
+                self.likeness.learn(track)
+            self._note_bystanders([other for other in tracks if other is not track], embed)
+        return Verdict(track, self.placement.found(track), certain and not track.crowded, verified)
+
+    def _note_bystanders(self, others: list[FaceTrack], embed: Embed) -> None:
+        due = [other for other in others if other.seen_at_s - other.embedded_at_s >= BYSTANDER_REFRESH_S]
+        if (clearest := max(due, key=lambda other: other.quality, default=None)) and clearest.quality > 0.1:
+            embed(clearest)
+        for other in others:
+            other.standing, other.bystander = WAS_BYSTANDER, True
+            if not other.crowded:
+                self.likeness.learn_bystander(other)
+
+
+def _needs_embedding(track: FaceTrack, held: FaceTrack | None) -> bool:
+    settled = held is not None and held.standing > 0 and not held.crowded
+    if track is held:
+        period_s = TARGET_REFRESH_S if settled else DOUBT_REFRESH_S
+    elif settled:
+        return False
+    else:
+        period_s = DOUBT_REFRESH_S if track.standing >= 0 else TARGET_REFRESH_S
+    much_clearer = track.quality > 1.5 * track.embedded_quality + 0.15
+    return track.seen_at_s - track.embedded_at_s >= period_s or much_clearer
+
+
+def _is_face_of(face: Box, box: Box) -> bool:
+    """A box may hold the face alone, the head or the whole person, or only the middle of the face."""
+    shared = face.intersection(box)
+    return (
+        shared is not None
+        and shared.area > 0.55 * min(face.area, box.area)
+        and 0.01 < face.area / box.area < 4
+    )

@@ -1,0 +1,59 @@
+"""The robot's pipeline and the server's session in one process, joined by an emulated link."""
+
+import time
+
+from heeler.box import Box
+from heeler.dictionary import Dictionary
+from heeler.frame import Frame
+from heeler.messages import Feedback, Hello, Offer
+from heeler.tracker import Tracker
+from heeler.warm_up import warm_up
+from heeler_lab.emulation import EmulatedTransport, LinkProfile
+from heeler_robot.config import Config
+from heeler_robot.link import Link
+from heeler_robot.pilot import Pilot
+from heeler_robot.pipeline import Pipeline, Turn
+from heeler_server.intake import Refused, admit
+from heeler_server.session import Session
+from heeler_server.vision import Vision
+
+
+class Offline:
+    """The same seed and frames give the same turns."""
+
+    def __init__(
+        self,
+        config: Config,
+        profile: LinkProfile,
+        vision: Vision,
+        *,
+        seed: int = 0,
+        box: Box | None = None,
+        pilot: Pilot | None = None,
+        auto_start: bool = False,
+        person: str | None = None,
+        dictionary: Dictionary | None = None,
+    ) -> None:
+        warm_up(config.tracker, dictionary)
+        self.tracker = Tracker(config.tracker, seed=seed, dictionary=dictionary)
+        self.session = Session(vision, Hello(0, config.tracker))
+        transport = EmulatedTransport(profile, self._answer, seed)
+        link = Link(transport, config.link, config.tracker.detection.every_n_frames)
+        self.pipeline = Pipeline(self.tracker, link, pilot, box=box, person=person, auto_start=auto_start)
+        self.robot_cpu_s = 0.0
+        """What the last step cost the robot."""
+
+    def step(self, frame: Frame, now_s: float | None = None) -> Turn:
+        self.robot_cpu_s = -time.thread_time()
+        turn = self.pipeline.step(frame, frame.captured_at_s if now_s is None else now_s)
+        self.robot_cpu_s += time.thread_time()
+        return turn
+
+    def _answer(self, offer: Offer) -> Feedback:
+        self.robot_cpu_s += time.thread_time()
+        try:
+            return self.session.answer(offer, admit(offer))
+        except Refused as refused:
+            return Feedback(offer.sequence, offer.frame_index, offer.target_id, refusal=refused.refusal)
+        finally:
+            self.robot_cpu_s -= time.thread_time()

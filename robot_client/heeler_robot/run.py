@@ -1,0 +1,180 @@
+"""A live run: real camera, link, base and clock around the pipeline."""
+
+import gc
+import logging
+import secrets
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+
+from heeler.box import Box
+from heeler.dictionary import Dictionary
+from heeler.errors import HeelerError
+from heeler.frame import Frame
+from heeler.messages import NO_TARGET, Hello
+from heeler.tracker import Tracker
+from heeler.warm_up import warm_up
+from heeler_robot.bank_copy import BankCopy
+from heeler_robot.base import Order, Velocity
+from heeler_robot.config import Config
+from heeler_robot.dictionary_file import read_dictionary
+from heeler_robot.grpc_transport import GrpcTransport
+from heeler_robot.keyboard import KEYS, Keyboard
+from heeler_robot.link import Link
+from heeler_robot.pilot import Pilot
+from heeler_robot.pioneer.remote import open_base
+from heeler_robot.pipeline import Pipeline, Turn
+from heeler_robot.recorder import Recorder
+from heeler_robot.track_csv import TrackCsv
+
+log = logging.getLogger(__name__)
+
+DICTIONARY_PATIENCE_S = 60.0
+
+Camera = AbstractContextManager[Iterable[Frame | None]]
+Watcher = Callable[[Turn, Pipeline], None]
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    data: Path
+    config: Config = field(default_factory=Config)
+    join: str | None = field(default=None, repr=False)
+    remember_server: bool = True
+    base: str | None = None
+    name: str | None = None
+    box: Box | None = None
+    person: str | None = None
+    auto_start: bool = False
+    seed: int = 0
+    out: Path | None = None
+    record: Path | None = None
+
+
+def run(options: RunOptions, camera: Camera, watch: Watcher | None = None) -> None:
+    """Follow until the camera ends or a signal comes. `watch` sees each turn, in place of the log."""
+    cv2.setNumThreads(1)
+    watch = watch or _News()
+    with suppress(KeyboardInterrupt), _signals_interrupt(), ExitStack() as stack:
+        recorder = _recorder(options)
+        pipeline = _assemble(options, stack)
+        frames = stack.enter_context(camera)
+        keyboard = stack.enter_context(Keyboard())
+        if keyboard.active and (pipeline.pilot or options.person):
+            log.info("%s", KEYS)
+        gc.freeze()  # a full collection over everything imported would stall the loop for several frames
+        writers: list[Callable[[Turn], None]] | None = None
+        for frame in frames:
+            if frame is None:
+                pipeline.listen(time.monotonic(), keyboard.commands())
+                continue
+            turn = pipeline.step(frame, time.monotonic(), keyboard.commands())
+            if writers is None:  # only now is it sure that the run replaces an older result with a new one
+                writers = _writers(options.out, recorder, pipeline, stack)
+            for write in writers:
+                write(turn)
+            watch(turn, pipeline)
+
+
+def _assemble(options: RunOptions, stack: ExitStack) -> Pipeline:
+    config = options.config
+    hello = Hello(secrets.randbits(63), config.tracker)
+    transport = GrpcTransport(
+        options.join, options.data, options.name, hello, remember=options.remember_server
+    )
+    if not (transport.has_server or options.box or options.person):
+        raise HeelerError(
+            "There is nobody to follow and no server to find somebody. Give --box, --person or --server "
+            "(`--server local` starts one on this computer)."
+        )
+    stack.enter_context(transport)
+    bank_copy = stack.enter_context(BankCopy(options.data, config.tracker, transport))
+    bank_copy.follow(options.person)
+    dictionary = _dictionary(config, bank_copy, transport.has_server)
+    warm_up(config.tracker, dictionary)
+    pilot = None
+    if options.base:
+        base = stack.enter_context(open_base(options.base, config.safety, options.data))
+        pilot = Pilot(base, config.camera, config.follow)
+    return Pipeline(
+        Tracker(config.tracker, seed=options.seed, dictionary=dictionary),
+        Link(transport, config.link, config.tracker.detection.every_n_frames),
+        pilot,
+        box=options.box,
+        person=options.person,
+        auto_start=options.auto_start,
+        bank_copy=bank_copy,
+    )
+
+
+def _dictionary(config: Config, bank_copy: BankCopy, has_server: bool) -> Dictionary | None:
+    if all(cue.kind != "dictionary" for cue in config.tracker.cues):
+        return None
+    if config.dictionary:
+        return read_dictionary(config.dictionary)
+    return bank_copy.await_dictionary(DICTIONARY_PATIENCE_S if has_server else 1.0)
+
+
+def _recorder(options: RunOptions) -> Recorder | None:
+    if options.record is None:
+        return None
+    return Recorder(
+        options.record,
+        options.config,
+        seed=options.seed,
+        box=options.box,
+        person=options.person,
+        auto_start=options.auto_start,
+    )
+
+
+def _writers(
+    out: Path | None, recorder: Recorder | None, pipeline: Pipeline, stack: ExitStack
+) -> list[Callable[[Turn], None]]:
+    writers: list[Callable[[Turn], None]] = []
+    if out:
+        rows = stack.enter_context(TrackCsv(out))
+        writers.append(lambda turn: rows.write(turn.frame, turn.estimate))
+    if recorder:
+        stack.enter_context(recorder)
+        writers.append(lambda turn: recorder.write(turn, pipeline.tracker.stored))
+    if pipeline.pilot:
+        # Closing a writer can take a while, and the base should not roll on meanwhile.
+        stack.callback(lambda base: base.drive(Order(Velocity.ZERO, time.monotonic())), pipeline.pilot.base)
+    return writers
+
+
+class _News:
+    """Logs each change in who is followed."""
+
+    def __init__(self) -> None:
+        self._said = ""
+
+    def __call__(self, turn: Turn, pipeline: Pipeline) -> None:
+        if pipeline.target.id == NO_TARGET:
+            news = "Looking for somebody to follow."
+        elif turn.estimate.box is None:
+            news = "The target is lost; looking for them."
+        elif (pipeline.pilot or pipeline.target.person) and not turn.trusted:
+            news = "Locked on somebody. Confirm by key or on the dashboard; until then nothing moves."
+        else:
+            news = "Following."
+        if news != self._said:
+            self._said = news
+            log.info("%s", news)
+
+
+@contextmanager
+def _signals_interrupt() -> Iterator[None]:
+    """Treat a request to end, or a closed terminal, like Ctrl-C."""
+    names = ("SIGTERM", "SIGHUP", "SIGBREAK") if threading.current_thread() is threading.main_thread() else ()
+    with ExitStack() as stack:
+        for number in (getattr(signal, name) for name in names if hasattr(signal, name)):
+            stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+        yield

@@ -5,11 +5,10 @@ import cv2.data
 
 from heeler.arrays import Image
 from heeler.box import Box
+from heeler.framing import HAAR_TO_FACE
 
 _CROP_PX = 96
 _CROP_SIDES = 2.0
-HAAR_TO_FACE = 0.9
-"""YuNet's side of a face over the Haar cascade's. Range is calibrated on YuNet's."""
 
 
 class FaceCheck:

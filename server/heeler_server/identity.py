@@ -165,6 +165,8 @@ def _needs_embedding(track: FaceTrack, held: FaceTrack | None) -> bool:
         period_s = TARGET_REFRESH_S if settled else DOUBT_REFRESH_S
     elif settled:
         return False
+    elif track.standing >= WAS_TARGET:
+        return True  # the robot no longer vouches for it
     else:
         period_s = DOUBT_REFRESH_S if track.standing >= 0 else TARGET_REFRESH_S
     much_clearer = track.quality > 1.5 * track.embedded_quality + 0.15

@@ -13,6 +13,7 @@ import numpy as np
 from heeler.arrays import Floats, Image
 from heeler.box import Box
 from heeler.errors import HeelerError
+from heeler.framing import HAAR_TO_FACE
 from heeler.messages import Detection
 from heeler_server import weights
 from heeler_server.haar import detect_haar
@@ -43,7 +44,9 @@ class Haar:
     name = "haar"
 
     def detect(self, image: Image) -> list[Detection]:
-        return detect_haar(image, "still", 1.0)
+        return [
+            Detection(face.box.grown(HAAR_TO_FACE), face.score) for face in detect_haar(image, "still", 1)
+        ]
 
     def sureness(self, detection: Detection) -> float:
         return min(0.3 + 0.04 * detection.score, 0.9)

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from heeler.box import Box
 
+HAAR_TO_FACE = 0.88
+"""The side of YuNet's box of a face over the Haar cascade's. Range is calibrated on YuNet's."""
+
 
 class Framing(NamedTuple):
     """A shift, in units of the box's own size, and the logarithm of a stretch. All zero changes nothing."""

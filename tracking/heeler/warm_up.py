@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from heeler.arrays import Image
 from heeler.box import Box
 from heeler.dictionary import Dictionary
 from heeler.frame import Frame
@@ -14,6 +15,12 @@ from heeler.tracker import Tracker
 def warm_up(settings: TrackerSettings, dictionary: Dictionary | None = None) -> None:
     """Run every path of a tracker with these settings once, on noise."""
     image = np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8)
+    for writeable in (True, False):  # Numba compiles a read-only image apart
+        image.flags.writeable = writeable
+        _exercise(settings, dictionary, image)
+
+
+def _exercise(settings: TrackerSettings, dictionary: Dictionary | None, image: Image) -> None:
     box = Box(40.0, 20.0, 24.0, 24.0)
     tracker = Tracker(settings, dictionary=dictionary)
     tracker.start(image, box)

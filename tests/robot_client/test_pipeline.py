@@ -1,0 +1,102 @@
+"""The whole path on a fake clock: tracker, link, the server's session, pilot and a simulated Pioneer."""
+
+import pytest
+
+from heeler import Frame, State
+from heeler.messages import Action, Command, Hello
+from heeler_lab.emulation import parse_link
+from heeler_lab.offline import Offline
+from heeler_robot.base import Velocity
+from heeler_robot.config import Config
+from heeler_robot.pilot import Pilot
+from heeler_server.session import Session
+from heeler_server.vision import load_vision
+from support.pioneer import Rig
+from support.stage import WALL, head_at, is_on, scene
+
+ANN, BEA = head_at(230, 90, 90), head_at(70, 80, 56)
+BOTH = scene(ann=ANN, bea=BEA)
+
+
+class Run:
+    def __init__(self, link="wifi", **options):
+        config, self.rig, self.index = Config(), Rig(), 0
+        self.rig.run(1, Velocity.ZERO)
+        self.origin_s = self.rig.now_s
+        pilot = Pilot(self.rig.base, config.camera, config.follow.model_copy(update={"odometry": False}))
+        self.offline = Offline(config, parse_link(link), load_vision("haar"), pilot=pilot, **options)
+        self.pipeline = self.offline.pipeline
+
+    def play(self, seconds, image=BOTH, command=None):
+        turns = []
+        for _ in range(round(seconds * 15)):
+            frame = Frame(self.index, self.origin_s + self.index / 15, image)
+            turns.append(self.pipeline.step(frame, frame.captured_at_s, [command] if command else []))
+            self.index, command = self.index + 1, None
+        return turns
+
+
+def moved(turns):
+    return any(turn.order.velocity != Velocity.ZERO for turn in turns)
+
+
+def test_a_lock_of_its_own_waits_for_confirmation():
+    run = Run()
+    turns = run.play(2)
+    assert turns[-1].estimate.box.overlap(ANN) > 0.5 and not moved(turns)
+    assert moved(run.play(1, command=Command(1, Action.CONFIRM)))
+
+
+def test_a_confirmation_meant_for_another_lock_is_refused(caplog):
+    run = Run()
+    run.play(0.1, command=Command(1, Action.CONFIRM))
+    run.play(2)
+    assert not moved(run.play(1, command=Command(2, Action.CONFIRM, target_id=7)))
+    assert "no target to confirm" in caplog.text and "has changed" in caplog.text
+
+
+@pytest.mark.parametrize("options", [{"box": ANN}, {"auto_start": True}])
+def test_an_operators_box_or_auto_start_drives_at_once(options):
+    assert moved(Run(**options).play(2))
+
+
+def test_the_base_stops_when_the_target_is_lost():
+    run = Run(box=ANN)
+    run.play(1)
+    turns = run.play(1.2, WALL)
+    assert turns[-1].estimate.state is State.LOST
+    assert all(turn.order.velocity.speed_m_s == 0 for turn in turns)
+
+
+def test_with_no_server_a_face_is_ranged_and_an_object_is_not():
+    assert Run("cut", box=ANN).play(1)[-1].order.person_range_m > 0
+    assert Run("cut", box=head_at(150, 180, 50)).play(1)[-1].order.person_range_m is None
+
+
+def test_a_selection_in_a_past_frame_changes_the_target_and_drops_the_name():
+    run = Run(box=ANN, person="Ann")
+    seen = [message.frame_index for turn in run.play(2) for message in turn.arrived][-3]
+    turns = run.play(2, command=Command(1, Action.SELECT, frame_index=seen, box=BEA))
+    assert is_on(turns[-1].estimate, BEA) and turns[-1].trusted and run.pipeline.target.person is None
+
+
+def test_a_bad_selection_leaves_the_target_alone(caplog):
+    run = Run(box=ANN)
+    run.play(1)
+    run.play(0.1, command=Command(1, Action.SELECT, frame_index=0, box=BEA._replace(w=1)))
+    turns = run.play(0.5, command=Command(2, Action.SELECT, frame_index=900, box=BEA))
+    assert is_on(turns[-1].estimate, ANN) and "too small" in caplog.text and "too old" in caplog.text
+
+
+def test_a_stop_is_heard_while_the_camera_is_silent():
+    run = Run(box=ANN)
+    run.pipeline.listen(run.origin_s, [Command(1, Action.STOP)])
+    assert run.rig.base.latched == "the keyboard"
+
+
+def test_a_server_that_has_forgotten_the_target_is_told_again():
+    run = Run(box=BEA)
+    run.play(1)
+    run.offline.session = Session(load_vision("haar"), Hello(0, Config().tracker))
+    answers = [message for turn in run.play(2) for message in turn.arrived]
+    assert any(answer.needs_introduction for answer in answers) and answers[-1].target.overlap(BEA) > 0.8

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-MAX_ROBOTS = 64
+MAX_ROBOTS = 32
 
 
 @dataclass(frozen=True)

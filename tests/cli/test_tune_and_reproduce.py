@@ -1,10 +1,16 @@
+from typing import get_args
+
 import cv2
+import numpy as np
 import pytest
 import skimage.data
 from click.testing import CliRunner
 
+from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
+from heeler.settings import Rule
 from heeler_cli.bench_cues import cues
+from heeler_cli.commands.tune import RULES
 from heeler_cli.main import heeler
 from heeler_robot.config import load_config
 from support.squares import square_clip, write_dataset
@@ -73,6 +79,20 @@ def test_tune_says_why_it_cannot_tune(data, tmp_path, preset, message):
     assert not (tmp_path / "out.toml").exists()
 
 
+def test_tune_offers_every_rule():
+    assert get_args(Rule) == RULES
+
+
+def test_a_tuned_dictionary_tracker_names_its_dictionary(tmp_path):
+    rng = np.random.default_rng(0)
+    made_up = Dictionary("hue", rng.random((4, 100), np.float32), 1.0, rng.random((1, 1, 4), np.float32), 0.0)
+    (file := tmp_path / "heads.npz").write_bytes(made_up.to_bytes())
+    dataset, out = write_dataset(tmp_path / "one", square_clip(6)), tmp_path / "elsewhere" / "out.toml"
+    run("tune", dataset, "--preset", "dictionary", "--dictionary", file, "--size", 0.01, "--out", out)
+    tuned = load_config(out)
+    assert ([cue.kind for cue in tuned.tracker.cues], tuned.dictionary) == (["dictionary"], file.resolve())
+
+
 def test_tune_never_overwrites_its_config(data, tmp_path):
     (own := tmp_path / "own.toml").write_text(OWN_SETTINGS)
     with pytest.raises(HeelerError, match="overwrite"):
@@ -89,7 +109,7 @@ def test_reproduce_sets_each_table_and_figure_beside_the_thesis(data, tmp_path):
     for figure in ("2.3", "2.4", "2.5", "3.2", "3.3", "4.4", "4.5"):
         assert f"<figcaption>Figure {figure}" in page
     assert "(13/13, P=0.00024)" in page
-    assert "HOLDS          Fig. 3.3: Noise cues harm" in result.stdout
+    assert result.stdout.count("  HOLDS  ") + result.stdout.count("  DOES NOT HOLD  ") == 8 + 1 + 9 + 5
     assert "DOES NOT HOLD  Table 2.1" in result.stdout, "two sequences can never be significant"
 
 

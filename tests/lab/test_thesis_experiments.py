@@ -28,7 +28,12 @@ def test_binomial_test_by_hand():
 
 
 def test_a_tie_is_not_a_win():
-    assert Wins.of(np.array([1, 2, 3]), np.array([0, 2, 4])) == (1, 3)
+    assert Wins.of(np.array([1, 2, 3]), np.array([0, 2, 4])) == (1, 3, 1)
+
+
+def test_a_result_that_only_ties_keep_from_significance_says_so():
+    assert str(Wins(6, 7, ties=1)) == "6/7, n.s. [without ties 6/6, P=0.031]"
+    assert [str(Wins(6, 7)), str(Wins(0, 7, ties=7))] == ["6/7, n.s.", "0/7, n.s."]
 
 
 def test_fisher_test_by_hand():

@@ -1,11 +1,12 @@
 from pathlib import Path
-from typing import get_args
 
 import click
 
-from heeler.settings import Rule
 from heeler_cli import lab_options, options
 from heeler_cli.size_option import size
+
+RULES = ("max", "min", "mean", "median", "product", "weighted-mean", "weighted-product")
+"""Spelled out, so that `--help` need not load the settings."""
 
 
 @click.command()
@@ -13,7 +14,7 @@ from heeler_cli.size_option import size
 @click.option("--out", type=options.FILE, default="tuned.toml", help="Write the settings to this file.")
 @click.option(
     "--rule",
-    type=click.Choice(get_args(Rule), case_sensitive=False),
+    type=click.Choice(RULES, case_sensitive=False),
     help="Combine the cues by this rule instead. Only a weighted rule has weights to learn.",
 )
 @size
@@ -22,7 +23,7 @@ from heeler_cli.size_option import size
 def command(
     dataset: Path,
     out: Path,
-    rule: Rule | None,
+    rule: str | None,
     size: float,
     config: Path | None,
     preset: str | None,

@@ -237,4 +237,8 @@ def run_combined(study: Study) -> Combined:
             for shift_px in (0, ADDED_MOTION_PX)
             for name in ("thesis-rgb", "memory")
         )
-    return Combined(study.describe(), detector, combined, memory, combined_unmoved, memory_unmoved)
+    about = study.describe()
+    never = np.all([runs.scores == 0 for runs in detector.values()], axis=0)
+    if missed := [clip.name for clip in itertools.compress(study.clips, never)]:
+        about += f" The detector never finds the face in {', '.join(missed)}, and a tie is not a win."
+    return Combined(about, detector, combined, memory, combined_unmoved, memory_unmoved)

@@ -16,11 +16,12 @@ class Wins(NamedTuple):
 
     wins: int
     total: int
+    ties: int = 0
 
     @classmethod
     def of(cls, ours: Floats, theirs: Floats) -> "Wins":
         """As in the thesis, a tie is not a win."""
-        return cls(int((ours > theirs).sum()), len(ours))
+        return cls(int((ours > theirs).sum()), len(ours), int((ours == theirs).sum()))
 
     @property
     def p(self) -> float:
@@ -32,7 +33,11 @@ class Wins(NamedTuple):
         return self.wins > self.total / 2 and self.p < ALPHA
 
     def __str__(self) -> str:
-        return f"{self.wins}/{self.total}, " + (f"P={self.p:.2g}" if self.significant else "n.s.")
+        text = f"{self.wins}/{self.total}, " + (f"P={self.p:.2g}" if self.significant else "n.s.")
+        untied = Wins(self.wins, self.total - self.ties)
+        if self.wins and untied.significant and not self.significant:
+            return f"{text} [without ties {untied}]"
+        return text
 
 
 class Correlation(NamedTuple):

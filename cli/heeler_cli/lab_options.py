@@ -10,7 +10,7 @@ detector = click.option(
     default="auto",
     help="auto is YuNet, or else Haar.",
 )
-dictionary = click.option("--dictionary", type=FILE, help="A trained dictionary, for the dictionary cue.")
+dictionary = click.option("--dictionary", type=FILE, help="A trained dictionary; adds the dictionary cue.")
 
 LINKS = "lan, wifi, flaky, cut, or settings such as delay=0.5,jitter=0.1,loss=0.05,up=2,down=3,kbit=256"
 

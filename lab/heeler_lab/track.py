@@ -21,7 +21,7 @@ from heeler_lab.offline import Offline
 from heeler_lab.replay import Replay, recorded_config
 from heeler_lab.video_writer import VideoWriter
 from heeler_robot.camera import is_live, open_camera, public_name
-from heeler_robot.config import Config, load_config, load_dictionary
+from heeler_robot.config import Config, load_config, load_dictionary, with_dictionary
 from heeler_robot.outputs import check_outputs
 from heeler_robot.pipeline import Turn
 from heeler_robot.recording import Recording, is_recording
@@ -77,7 +77,8 @@ def track(job: Job) -> Summary:
     )
     as_recorded = recording and not (job.config or job.preset)
     config = recorded_config(recording) if recording and as_recorded else load_config(job.config, job.preset)
-    check_outputs([job.out, job.video], [job.source, job.config, job.dictionary, config.dictionary])
+    config = with_dictionary(config, job.dictionary)
+    check_outputs([job.out, job.video], [job.source, job.config, config.dictionary])
     video = job.video and VideoWriter(job.video)
     summary = Summary()
     with ExitStack() as stack:
@@ -106,7 +107,7 @@ def track(job: Job) -> Summary:
 def _start(
     job: Job, config: Config, recording: Recording | None, stack: ExitStack
 ) -> tuple[Offline | Replay, Iterator[Turn]]:
-    dictionary = load_dictionary(job.dictionary or config.dictionary)
+    dictionary = load_dictionary(config.dictionary)
     seed = job.seed if job.seed is not None else recording.header.seed if recording else 0
     if recording and not (job.link or job.box):
         replay = Replay(recording, config, seed, dictionary)

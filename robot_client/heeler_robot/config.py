@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from heeler import presets
 from heeler.dictionary import Dictionary
+from heeler.dictionary.preset import with_dictionary_cue
 from heeler.errors import HeelerError
 from heeler.settings import Settings, TrackerSettings
 from heeler_robot.dictionary_file import read_dictionary
@@ -49,6 +50,13 @@ def load_config(path: Path | None = None, preset: str | None = None) -> Config:
     if config.dictionary is None:
         return config
     return config.model_copy(update={"dictionary": path.parent / config.dictionary.expanduser()})
+
+
+def with_dictionary(config: Config, path: Path | None) -> Config:
+    """What `--dictionary` does: names the file, and adds the cue that uses it if there is none."""
+    if path is None:
+        return config
+    return config.model_copy(update={"dictionary": path, "tracker": with_dictionary_cue(config.tracker)})
 
 
 def load_dictionary(path: Path | None) -> Dictionary | None:

@@ -5,7 +5,7 @@ from heeler.errors import HeelerError
 from heeler.estimate import LOST, Estimate, State
 from heeler.frame import Frame
 from heeler.presets import preset
-from heeler_robot.config import Config, load_config
+from heeler_robot.config import Config, load_config, with_dictionary
 from heeler_robot.outputs import check_outputs
 from heeler_robot.track_csv import TrackCsv
 from support.footage import shade
@@ -29,6 +29,12 @@ def test_config_reads_the_same_however_it_was_typed(tmp_path):
     clean = config(tmp_path, '[tracker]\nrule = "weighted-mean"\n[link]\nmax_rate_hz = 5\n')
     typed = '\ufeff[Tracker]\r\n\r\n  RULE="Weighted_Mean " # mine\r\n[ LINK ]\r\nMax-Rate-Hz = "5"'
     assert config(tmp_path, typed) == clean != Config()
+
+
+def test_dictionary_option_brings_its_cue(tmp_path):
+    for name in ("default", "dictionary"):
+        cues = with_dictionary(load_config(preset=name), tmp_path / "heads.npz").tracker.cues
+        assert [cue.kind for cue in cues].count("dictionary") == 1
 
 
 def test_dictionary_is_found_beside_the_config(tmp_path):

@@ -44,12 +44,11 @@ def tracker(
     Example: heeler bench ../shared/data/faces --frames 100 --memory-frames 5000
     """
     from heeler_lab.evaluation.bench import bench
-    from heeler_robot.config import load_config
+    from heeler_robot.config import load_config, with_dictionary
     from heeler_server.vision import load_vision
 
     lab_options.use_one_thread()
-    settings = load_config(config, preset)
-    settings = settings.model_copy(update={"dictionary": dictionary or settings.dictionary})
+    settings = with_dictionary(load_config(config, preset), dictionary)
     click.echo(bench(dataset, settings, load_vision(detector), seed, frames, memory_frames))
 
 

@@ -23,7 +23,7 @@ from heeler_lab.evaluation.results import DELAY_SWEEP, OUTAGE_SWEEP, Result, Res
 from heeler_lab.evaluation.summary import write_report
 from heeler_lab.evaluation.systems import PEERS, Equipment, Systems
 from heeler_lab.measures import measure
-from heeler_robot.config import load_config, load_dictionary
+from heeler_robot.config import load_config, load_dictionary, with_dictionary
 from heeler_robot.outputs import check_outputs
 from heeler_server.vision import load_vision
 
@@ -111,8 +111,7 @@ def _chosen(plan: Plan, names: list[str]) -> set[str]:
 
 
 def _equip(plan: Plan, outputs: tuple[Path, Path]) -> Equipment:
-    config = load_config(plan.config, plan.preset)
-    config = config.model_copy(update={"dictionary": plan.dictionary or config.dictionary})
+    config = with_dictionary(load_config(plan.config, plan.preset), plan.dictionary)
     check_outputs(outputs, [plan.config, config.dictionary])
     vision = load_vision(plan.detector)
     equipment = Equipment(config, vision, load_dictionary(config.dictionary), PeerCache(plan.cache))

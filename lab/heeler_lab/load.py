@@ -73,7 +73,6 @@ class _Robot:
     """A robot's real link. A tracker would take the server's cores, so it holds the last answer."""
 
     def __init__(self, transport: GrpcTransport, person: str) -> None:
-        self.transport = transport
         self.answers: list[tuple[float, Feedback]] = []
         self._link = Link(transport, LinkSettings())
         self._person = person
@@ -101,7 +100,7 @@ class _Robot:
 
 
 def measure_load(footage: Path, count: int, seconds: float, viewers: int) -> LoadResult:
-    """Each robot follows a named person, so identity and the bank are both at work."""
+    """Each robot follows a named person, so identity and the bank are at work. A refused robot leaves."""
     cv2.setNumThreads(1)
     images = _at_camera_rate(footage)
     images += images[-2:0:-1]  # there and back, so that nobody jumps
@@ -110,10 +109,15 @@ def measure_load(footage: Path, count: int, seconds: float, viewers: int) -> Loa
         server = stack.enter_context(local_server(folder / "server", detector="yunet"))
         hello = Hello(1, TrackerSettings())
         robots = []
-        for number in range(count):
-            transport = GrpcTransport(server.join, folder / str(number), f"robot-{number}", hello)
-            robots.append(_Robot(stack.enter_context(transport), f"person-{number}"))
-            await_server(transport)  # one process cannot make a hundred handshakes at once
+        for number in range(count):  # in turn: one process cannot make a hundred handshakes at once
+            with ExitStack() as own:
+                transport = GrpcTransport(server.join, folder / str(number), f"robot-{number}", hello)
+                await_server(own.enter_context(transport))
+                if transport.problem is None:
+                    robots.append(_Robot(transport, f"person-{number}"))
+                    stack.push(own.pop_all())
+                elif "is full" not in transport.problem:
+                    raise HeelerError(transport.problem)
         process = psutil.Process(server.process.pid)
         _play(robots, images, WARM_UP_S, process)
         for robot in robots:
@@ -122,14 +126,13 @@ def measure_load(footage: Path, count: int, seconds: float, viewers: int) -> Loa
         with _stalled_viewers(server, Trust(folder / "server").login_token, viewers):
             memory_mb = _play(robots, images, seconds, process)
             cores = process.cpu_percent() / 100
-        served = [robot for robot in robots if "is full" not in (robot.transport.problem or "")]
-    answers = [answer for robot in served for answer in robot.answers]
+    answers = [answer for robot in robots for answer in robot.answers]
     if not answers:
         raise HeelerError("The server answered no frame. Try fewer --robots, or more --seconds.")
     return LoadResult(
         robots=count,
-        refused=count - len(served),
-        answers_hz=[len(robot.answers) / seconds for robot in served],
+        refused=count - len(robots),
+        answers_hz=[len(robot.answers) / seconds for robot in robots],
         ages_s=[age_s for age_s, _ in answers],
         faces=statistics.fmean(len(feedback.detections) for _, feedback in answers),
         identified=statistics.fmean(feedback.target is not None for _, feedback in answers),

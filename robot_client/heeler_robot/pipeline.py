@@ -64,6 +64,7 @@ class Pipeline:
         self._auto_start = auto_start
         self._bank_copy = bank_copy
         self._verified = False
+        self._frame_index = self._named_after_index = -1
         self._face_share: float | None = None
         self._face_check = FaceCheck() if pilot else None
         self._face_checks_at_s: list[float] = []
@@ -79,6 +80,7 @@ class Pipeline:
         """`commands` are the local operator's. Nothing here waits for the network."""
         self.listen(now_s, commands)
         arrived, self._between_frames = self._between_frames, []
+        self._frame_index = frame.index
         pilot = self.pilot
         warp = pilot.sense(frame, now_s) if pilot else None
         estimate = self._track(frame, warp)
@@ -123,7 +125,9 @@ class Pipeline:
         self._notice_new_target(chosen=self._auto_start)
         if not (fresh and feedback.target):
             return
-        self._verified |= feedback.verified and self.target.person is not None
+        # An answer to a frame offered before the name was given says nothing about that name.
+        if self.target.person and feedback.frame_index > self._named_after_index:
+            self._verified |= feedback.verified
         if feedback.face:
             share = feedback.face.side / feedback.target.side
             self._face_share = share + (1 - FACE_SHARE_GAIN) * ((self._face_share or share) - share)
@@ -189,5 +193,6 @@ class Pipeline:
     def _rename(self, person: str | None) -> None:
         """Naming a lock that the base already follows vouches for it, and one that was trusted stays so."""
         self.target = replace(self.target, person=person or None, chosen=self.trusted)
+        self._named_after_index = self._frame_index
         if self._bank_copy:
             self._bank_copy.follow(self.target.person)

@@ -1,5 +1,7 @@
 """The whole path on a fake clock: tracker, link, the server's session, pilot and a simulated Pioneer."""
 
+from dataclasses import replace
+
 import pytest
 
 from heeler import Frame, State
@@ -53,6 +55,18 @@ def test_a_confirmation_meant_for_another_lock_is_refused(caplog):
     run.play(2)
     assert not moved(run.play(1, command=Command(2, Action.CONFIRM, target_id=7)))
     assert "no target to confirm" in caplog.text and "has changed" in caplog.text
+
+
+@pytest.mark.parametrize("vouched_for", [None, "Ann", "Bea"])
+def test_only_an_answer_under_the_present_name_releases_the_base(vouched_for):
+    run = Run(person=vouched_for if vouched_for == "Bea" else None)
+    run.play(2)
+    answer = run.offline.session.answer
+    run.offline.session.answer = lambda offer, image: replace(
+        answer(offer, image), verified=offer.person == vouched_for
+    )
+    run.play(0.27)  # less than a round trip, so these answers are still on their way
+    assert moved(run.play(1, command=Command(1, Action.NAME, person="Ann"))) == (vouched_for == "Ann")
 
 
 @pytest.mark.parametrize("options", [{"box": ANN}, {"auto_start": True}])

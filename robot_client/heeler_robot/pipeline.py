@@ -164,6 +164,8 @@ class Pipeline:
                 return "There is no target to confirm."
             elif command.target_id not in (None, self.target.id):
                 return "The target has changed since."
+            elif command.action is Action.CONFIRM and self.tracker.estimate.box is None:
+                return "The target is out of sight. Confirm when you can see who it is."
             elif command.action is Action.CONFIRM:
                 self.target = replace(self.target, chosen=True)
             else:

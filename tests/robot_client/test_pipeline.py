@@ -57,6 +57,15 @@ def test_a_confirmation_meant_for_another_lock_is_refused(caplog):
     assert "no target to confirm" in caplog.text and "has changed" in caplog.text
 
 
+def test_a_lock_that_is_out_of_sight_cannot_be_confirmed(caplog):
+    run = Run()
+    run.play(2)
+    run.play(1.2, WALL)
+    run.play(0.1, WALL, Command(1, Action.CONFIRM))
+    turns = run.play(2)
+    assert turns[-1].estimate.box and not moved(turns) and "out of sight" in caplog.text
+
+
 @pytest.mark.parametrize("vouched_for", [None, "Ann", "Bea"])
 def test_only_an_answer_under_the_present_name_releases_the_base(vouched_for):
     run = Run(person=vouched_for if vouched_for == "Bea" else None)

@@ -12,7 +12,8 @@ from heeler.box import Box
 from heeler.messages import Detection
 
 MEMORY_S = 0.8
-"""A face unseen for longer starts a new track."""
+LONGEST_GAP_S = 3.5
+"""A face unseen for `MEMORY_S` starts a new track, unless a slow link brought no frame in between."""
 SPEED_SIDES_S = 4.0
 OTHER_CLOTHES = 0.6
 
@@ -66,12 +67,15 @@ def sides_apart(first: Box, second: Box) -> float:
 class FaceTracks:
     def __init__(self) -> None:
         self._tracks: list[FaceTrack] = []
+        self._updated_at_s = -math.inf
 
     def update(
         self, image: Image, detections: Sequence[Detection], surenesses: Sequence[float], at_s: float
     ) -> list[FaceTrack]:
         """A track for each detection."""
-        old = [track for track in self._tracks if 0 <= at_s - track.seen_at_s <= MEMORY_S]
+        memory_s = min(max(MEMORY_S, at_s - self._updated_at_s), LONGEST_GAP_S)
+        self._updated_at_s = at_s
+        old = [track for track in self._tracks if 0 <= at_s - track.seen_at_s <= memory_s]
         grey = clothing.colourless(image)
         new = [
             FaceTrack(face, clothing.chest(image, face.box, _body_x(face)), sureness, at_s, at_s, grey)

@@ -113,6 +113,12 @@ def test_with_no_target_the_largest_steady_face_is_proposed(vision):
     assert robot.show(image, times=2).target.centre[0] == pytest.approx(220, abs=15)
 
 
+def test_a_first_lock_is_made_on_a_link_that_brings_a_frame_every_two_seconds(vision):
+    robot = Robot(vision, target_id=0)
+    robot.show(scene(ann=LEFT), captured_at_s=0)
+    assert robot.show(scene(ann=LEFT), captured_at_s=2).target
+
+
 def test_a_restarted_server_asks_who_the_target_is(vision):
     feedback = Robot(vision).show(scene(ann=LEFT), LEFT)
     assert feedback.needs_introduction and feedback.target is None
@@ -144,3 +150,34 @@ def test_nothing_is_stored_of_a_lock_until_it_is_confirmed(vision, store):
     assert not robot.show(scene(ann=LEFT), LEFT, times=3).verified and store.people() == []
     robot.show(scene(ann=LEFT), LEFT, chosen=True)
     assert [person.name for person in store.people()] == ["Ann"]
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_a_distant_stranger_who_is_given_a_known_name_is_neither_verified_nor_stored(sface, store, chosen):
+    before, far = teach_ann(sface, store), head_at(80, width=34)
+    robot = Robot(sface, store, chosen=chosen).introduce(scene(bea=far), far)
+    robot.show(WALL, person="Ann")
+    answers = [robot.show(scene(bea=far), far, person="Ann") for _ in range(10)]
+    assert answers[-1].target and not any(answer.verified for answer in answers)
+    assert store.export("Ann") == before
+
+
+def test_a_known_person_who_is_named_after_the_lock_is_verified_and_learned(sface, store):
+    before = teach_ann(sface, store)
+    robot = Robot(sface, store, chosen=False).introduce(scene(ann=LEFT), LEFT)
+    assert robot.show(scene(ann=LEFT), LEFT, person="Ann").verified
+    assert store.export("Ann") != before
+
+
+def test_confirming_a_claim_that_is_out_of_sight_does_not_store_it(sface, store):
+    before = teach_ann(sface, store)
+    Robot(sface, store, person="Ann", chosen=False).introduce(scene(bea=LEFT), LEFT).show(WALL, chosen=True)
+    assert store.export("Ann") == before
+
+
+def test_a_waiting_robot_recognises_a_person_whom_another_has_since_taught(sface, store):
+    robot = Robot(sface, store, person="Ann", target_id=0, chosen=False)
+    robot.show(WALL)
+    teach_ann(sface, store)
+    feedback = robot.show(scene(bea=RIGHT.grown(1.3), ann=LEFT))
+    assert feedback.verified and feedback.target.overlap(LEFT) > 0.5

@@ -68,6 +68,7 @@ class Pipeline:
         self._face_share: float | None = None
         self._face_check = FaceCheck() if pilot else None
         self._face_checks_at_s: list[float] = []
+        self._detected: Box | None = None
         self._between_frames: list[Feedback | Command] = []
         self._rename(person and check_name(person))
 
@@ -110,6 +111,10 @@ class Pipeline:
         box, self._first_box = self._first_box, None
         estimate = self.tracker.begin(frame, box) if box else self.tracker.step(frame, warp)
         self._notice_new_target(chosen=box is not None)
+        detected, self._detected = self._detected, None
+        if detected and self.tracker.settings.policy == "detections":
+            # Feedback always comes after its frame, so such a tracker has nothing for the present one.
+            return Estimate(State.COASTING, detected, 1.0)
         return estimate
 
     def _tell_server(self, frame: Frame, estimate: Estimate, now_s: float) -> None:
@@ -125,6 +130,7 @@ class Pipeline:
         self._notice_new_target(chosen=self._auto_start)
         if not (fresh and feedback.target):
             return
+        self._detected = feedback.target
         # An answer to a frame offered before the name was given says nothing about that name.
         if self.target.person and feedback.frame_index > self._named_after_index:
             self._verified |= feedback.verified

@@ -9,7 +9,7 @@ from heeler.messages import Action, Command, Hello
 from heeler_lab.emulation import parse_link
 from heeler_lab.offline import Offline
 from heeler_robot.base import Velocity
-from heeler_robot.config import Config
+from heeler_robot.config import Config, load_config
 from heeler_robot.pilot import Pilot
 from heeler_server.session import Session
 from heeler_server.vision import load_vision
@@ -21,8 +21,8 @@ BOTH = scene(ann=ANN, bea=BEA)
 
 
 class Run:
-    def __init__(self, link="wifi", **options):
-        config, self.rig, self.index = Config(), Rig(), 0
+    def __init__(self, link="wifi", preset=None, **options):
+        config, self.rig, self.index = load_config(preset=preset), Rig(), 0
         self.rig.run(1, Velocity.ZERO)
         self.origin_s = self.rig.now_s
         pilot = Pilot(self.rig.base, config.camera, config.follow.model_copy(update={"odometry": False}))
@@ -89,6 +89,13 @@ def test_the_base_stops_when_the_target_is_lost():
     turns = run.play(1.2, WALL)
     assert turns[-1].estimate.state is State.LOST
     assert all(turn.order.velocity.speed_m_s == 0 for turn in turns)
+
+
+def test_the_detector_preset_shows_each_detection_as_it_arrives():
+    turns = Run("lan", "detector").play(1.4, scene(ann=ANN))[6:]
+    found = [[answer.target for answer in turn.arrived if answer.target] or [None] for turn in turns]
+    assert [turn.estimate.box for turn in turns] == [boxes[-1] for boxes in found]
+    assert sum(turn.estimate.box is not None for turn in turns) >= 5
 
 
 def test_with_no_server_a_face_is_ranged_and_an_object_is_not():

@@ -59,6 +59,7 @@ class RunOptions:
 
 def run(options: RunOptions, camera: Camera, watch: Watcher | None = None) -> None:
     """Follow until the camera ends or a signal comes. `watch` sees each turn, in place of the log."""
+    _check_fit_to_drive(options)
     cv2.setNumThreads(1)
     watch = watch or _News()
     with suppress(KeyboardInterrupt), _signals_interrupt(), ExitStack() as stack:
@@ -80,6 +81,17 @@ def run(options: RunOptions, camera: Camera, watch: Watcher | None = None) -> No
             for write in writers:
                 write(turn)
             watch(turn, pipeline)
+
+
+def _check_fit_to_drive(options: RunOptions) -> None:
+    """A box or a confirmation vouches for one person, which is void if the tracker does not keep to them."""
+    tracker = options.config.tracker
+    keeps_to_one = tracker.policy == "guarded" and tracker.detection.choice == "identity"
+    if options.base and not (keeps_to_one or options.auto_start):
+        raise HeelerError(
+            "These tracker settings can change person or miss a loss, so the base could drive at anyone or "
+            "anything. Use the default preset, or give --auto-start to allow that."
+        )
 
 
 def _assemble(options: RunOptions, stack: ExitStack) -> Pipeline:

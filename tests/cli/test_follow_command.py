@@ -64,6 +64,7 @@ def test_with_no_server_it_tracks_alone_from_the_box(tmp_path):
         ([], "nobody to follow"),
         (["--box", "900,0,30,30"], "outside"),
         (["--server", "nonsense"], "join string"),
+        (["--box", "60,40,32,32", "--preset", "thesis-rgb", "--base", "no-such-port"], "--auto-start"),
     ],
 )
 def test_a_run_that_cannot_start_says_why_and_keeps_the_old_result(tmp_path, arguments, cause):

@@ -7,7 +7,6 @@ import httpx
 import pytest
 from click.testing import CliRunner
 from starlette.requests import HTTPConnection
-from starlette.responses import Response
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from heeler_cli.commands import login_link
@@ -29,13 +28,13 @@ def site(tmp_path):
 
 
 def log_in(site):
-    """Gives `site.stranger` the cookie, and returns the headers that the page would add."""
+    """The headers that the page would send."""
     response = site.stranger.post("/api/login", json={"token": site.trust.login_token})
     return {"Heeler-Key": response.json()["key"], "Origin": site.url}
 
 
-def cookie_of(site):
-    return {"Cookie": "; ".join(f"{name}={value}" for name, value in site.stranger.cookies.items())}
+def page_socket(site, path, page, other=None):
+    return site.socket(path, other or {"Origin": site.url}, subprotocols=["heeler", page["Heeler-Key"]])
 
 
 def test_every_route_but_the_open_ones_needs_the_login_token(site):
@@ -48,12 +47,12 @@ def test_every_route_but_the_open_ones_needs_the_login_token(site):
         f"Bearer {site.trust.join(Address('lab', 1)).secret}",
     ]
     paths = site.stranger.get("/openapi.json").json()["paths"]
-    closed = paths.keys() - {"/healthz", "/api/login", "/api/logout"}
+    closed = paths.keys() - {"/healthz", "/api/login"}
     assert {"/metrics", "/api/robot/frame", "/api/person/export"} <= closed
 
     for headers in [
         {},
-        {"Cookie": f"heeler-{site.port}=9999999999.00"},
+        {"Heeler-Key": "9999999999.00"},
         *({"Authorization": a} for a in wrong),
     ]:
         for path in closed:
@@ -76,49 +75,35 @@ def test_the_open_routes_give_nothing_away(site):
     assert site.stranger.get("/static/%2e%2e/api/fleet").status_code == 404
 
 
-def test_a_wrong_token_gets_no_cookie(site):
+def test_a_wrong_token_gets_no_key(site):
     response = site.stranger.post("/api/login", json={"token": "wrong"})
-    assert response.status_code == 401
-    assert not site.stranger.cookies
+    assert (response.status_code, "key" in response.json()) == (401, False)
 
 
-def test_a_login_lasts_until_logout(site):
+def test_looking_and_acting_both_need_the_key(site):
     page = log_in(site)
-    assert site.trust.login_token not in str(cookie_of(site)) + str(page)
-    assert site.stranger.get("/metrics").status_code == 200
+    assert site.trust.login_token not in str(page)
+    assert site.stranger.get("/metrics", headers=page).status_code == 200
     assert site.stranger.post(**STOP, headers=page).status_code == 202
-    site.stranger.post("/api/logout", headers=page)
     assert site.stranger.get("/api/fleet").status_code == 401
+    for path in SOCKETS:
+        with page_socket(site, path, page) as socket:
+            assert socket.subprotocol == "heeler"
+        with pytest.raises(InvalidStatus, match="403"), page_socket(site, path, {"Heeler-Key": "none"}):
+            pass
 
 
-def test_a_login_expires(tmp_path):
-    now_s, trust, response = 0, Trust(tmp_path), Response()
+def test_a_login_expires_and_cannot_be_extended(tmp_path):
+    now_s, trust = 0, Trust(tmp_path)
     logins = Logins(trust, lambda: now_s)
 
-    def request(cookie=""):
-        headers = [(b"cookie", cookie.encode())]
-        return HTTPConnection({"type": "http", "path": "/", "server": ("lab", 80), "headers": headers})
+    def admits(key):
+        return logins.admits(HTTPConnection({"type": "http", "headers": [(b"heeler-key", key.encode())]}))
 
-    logins.log_in(trust.login_token, request(), response)
-    browser = request(response.headers["set-cookie"].partition(";")[0])
-    assert logins.admits(browser)
+    key = logins.log_in(trust.login_token)
+    assert admits(key)
     now_s = SESSION_S + 1
-    assert not logins.admits(browser)
-
-
-def test_the_cookie_is_kept_from_scripts_other_sites_and_plain_http(tmp_path):
-    trust = Trust(tmp_path)
-    with Site(tmp_path, ssl_certfile=trust.certificate_path, ssl_keyfile=trust.key_path) as site:
-        cookie = site.stranger.post("/api/login", json={"token": trust.login_token}).headers["set-cookie"]
-    assert {"HttpOnly", "SameSite=strict", "Secure"} <= set(cookie.split("; "))
-
-
-def test_the_cookie_alone_changes_nothing(site):
-    site.teach("Ada")
-    log_in(site)
-    assert site.stranger.post(**STOP).status_code == 401
-    assert site.stranger.post("/api/join-string").status_code == 401
-    assert site.stranger.delete("/api/person?name=Ada").status_code == 401
+    assert not admits(key) and not admits(f"9{key}")
 
 
 @pytest.mark.parametrize(
@@ -127,24 +112,22 @@ def test_the_cookie_alone_changes_nothing(site):
 def test_another_site_is_refused_even_with_a_login(site, other):
     page = log_in(site)
     assert site.stranger.post(**STOP, headers=page | other).status_code == 403
-    assert site.stranger.get("/api/robot/frame?name=rex", headers=other).status_code == 403
+    assert site.stranger.get("/api/robot/frame?name=rex", headers=page | other).status_code == 403
     for path in SOCKETS:
-        with site.socket(path, cookie_of(site) | {"Origin": site.url}):
-            pass
-        with pytest.raises(InvalidStatus, match="403"), site.socket(path, cookie_of(site) | other):
+        with pytest.raises(InvalidStatus, match="403"), page_socket(site, path, page, other):
             pass
 
 
 def test_rotation_ends_logins_and_open_sockets(site):
-    log_in(site)
-    with site.socket(SOCKETS[0]) as live, site.socket(SOCKETS[1], cookie_of(site)) as video:
+    page = log_in(site)
+    with site.socket(SOCKETS[0]) as live, page_socket(site, SOCKETS[1], page) as video:
         site.trust.rotate(join=False)
         for socket in (live, video):
             with pytest.raises(ConnectionClosed, match="The login has ended"):
                 for _ in range(100):
                     socket.recv(30)
     assert site.api.get("/api/fleet").status_code == 401
-    assert site.stranger.get("/api/fleet").status_code == 401
+    assert site.stranger.get("/api/fleet", headers=page).status_code == 401
 
 
 def test_no_secret_reaches_a_log_or_an_error(site, caplog):

@@ -297,7 +297,7 @@ def test_another_website_cannot_act_through_a_logged_in_browser(page, site, tmp_
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "other")
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as other:
         threading.Thread(target=other.serve_forever, daemon=True).start()
-        page.goto(f"http://127.0.0.1:{other.server_port}/")  # the same host, so the cookie goes along
+        page.goto(f"http://127.0.0.1:{other.server_port}/")
         other.shutdown()
     ending = page.evaluate(
         """async (url) => {
@@ -310,6 +310,8 @@ def test_another_website_cannot_act_through_a_logged_in_browser(page, site, tmp_
         site.url,
     )
     assert (ending, rex.commands) == ("error", [])
+    assert page.context.cookies() == []  # one would have gone to that port too
+    assert page.evaluate("() => localStorage.length") == 0
 
 
 def test_rotating_the_token_clears_an_open_page(page, site):

@@ -5,7 +5,7 @@ import re
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Response
 
 from heeler_server.bank_store import BankStore
 from heeler_server.bank_summary import Summary
@@ -23,16 +23,11 @@ def login_routes(logins: Logins) -> APIRouter:
     router = APIRouter(tags=["login"])
 
     @router.post("/login")
-    async def log_in(login: Login, request: Request, response: Response) -> Key:
-        """Swap the token of a login link for a cookie and a key. Scripts use a bearer token instead."""
-        if (key := logins.log_in(login.token, request, response)) is None:
+    async def log_in(login: Login) -> Key:
+        """Swap the token of a login link for a key that lasts 30 days. Scripts use a bearer token instead."""
+        if (key := logins.log_in(login.token)) is None:
             raise HTTPException(401, "That link is incomplete or out of date.")
         return Key(key=key)
-
-    @router.post("/logout", status_code=204)
-    async def log_out(request: Request, response: Response) -> None:
-        """Remove the cookie from this browser."""
-        logins.log_out(request, response)
 
     return router
 
@@ -71,7 +66,7 @@ def fleet_routes(fleet: Fleet, trust: Trust) -> APIRouter:
 
     @router.post("/join-string")
     async def issue_join_string() -> JoinString:
-        """What a new robot needs to enrol. It is a POST so that a browser's cookie alone cannot fetch it."""
+        """What a new robot needs to enrol."""
         return JoinString(join=str(trust.join()))
 
     return router

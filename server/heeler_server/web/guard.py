@@ -10,7 +10,7 @@ from heeler_server.web.login import Logins
 
 PUBLIC = ("/", "/healthz", "/openapi.json")
 PUBLIC_FOLDER = "/static/"
-WITHOUT_LOGIN = ("/api/login", "/api/logout")
+LOGIN = "/api/login"
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -48,7 +48,7 @@ class Guard:
             return None
         if _from_another_site(request.headers):
             return JSONResponse({"detail": "Requests from other websites are refused."}, 403)
-        if path in WITHOUT_LOGIN or self._logins.admits(request):
+        if path == LOGIN or self._logins.admits(request):
             return None
         detail = (
             "Open the link from `heeler login-link`, or send `heeler login-link --token` as a bearer token."

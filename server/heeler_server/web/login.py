@@ -1,7 +1,7 @@
-"""Who counts as an operator: whoever has the login token, or a browser that has shown it.
+"""Who counts as an operator: whoever has the login token, or a browser that has swapped it for a key.
 
-A browser gets a cookie to look with and a key to act with. Cookies also go to other ports of the same host,
-but the key stays in the page's own storage. Both are signed with the token, so rotating it ends every login.
+The page keeps its key in its own storage and sends it with each request. There is no cookie, since a browser
+would send that to every port of the host. Keys are signed with the token, so rotating it ends every login.
 """
 
 import hmac
@@ -9,11 +9,12 @@ import time
 from collections.abc import Callable
 
 from starlette.requests import HTTPConnection
-from starlette.responses import Response
 
 from heeler_server.trust import Trust
 
 KEY_HEADER = "Heeler-Key"
+SOCKET_PROTOCOL = "heeler"
+"""A page can add no header to a WebSocket, so it offers two subprotocols: this one, and then its key."""
 SESSION_S = 30 * 86_400
 
 
@@ -22,41 +23,19 @@ class Logins:
         self._trust = trust
         self._clock = clock
 
-    def log_in(self, token: str, request: HTTPConnection, response: Response) -> str | None:
-        """Sets the cookie and returns the key, if the token is right."""
-        if not self._trust.is_operator(token):
-            return None
-        ends = str(round(self._clock()) + SESSION_S)
-        response.set_cookie(
-            _cookie_name(request),
-            f"{ends}.{self._sign(f'session until {ends}')}",
-            max_age=SESSION_S,
-            secure=request.headers.get("origin", str(request.url)).startswith("https:"),
-            httponly=True,
-            samesite="strict",
-        )
-        return self._sign("key")
-
-    def log_out(self, request: HTTPConnection, response: Response) -> None:
-        response.delete_cookie(_cookie_name(request))
+    def log_in(self, token: str) -> str | None:
+        """A key, if the token is right."""
+        return self._key(str(round(self._clock()) + SESSION_S)) if self._trust.is_operator(token) else None
 
     def admits(self, request: HTTPConnection) -> bool:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self._trust.is_operator(token.strip())
-        ends, _, signature = request.cookies.get(_cookie_name(request), "").partition(".")
-        if not self._signed(f"session until {ends}", signature) or int(ends) < self._clock():
-            return False
-        only_looks = request.scope.get("method", "GET") in ("GET", "HEAD")
-        return only_looks or self._signed("key", request.headers.get(KEY_HEADER, ""))
+        offered = request.scope.get("subprotocols")
+        key = offered[-1] if offered else request.headers.get(KEY_HEADER, "")
+        ends = key.partition(".")[0]
+        return hmac.compare_digest(key.encode(), self._key(ends).encode()) and self._clock() <= int(ends)
 
-    def _sign(self, text: str) -> str:
-        return hmac.digest(self._trust.login_token.encode(), text.encode(), "sha256").hex()
-
-    def _signed(self, text: str, signature: str) -> bool:
-        return hmac.compare_digest(self._sign(text).encode(), signature.encode())
-
-
-def _cookie_name(request: HTTPConnection) -> str:
-    """Two servers on one host must not overwrite each other's cookie."""
-    return f"heeler-{request.scope['server'][1]}"
+    def _key(self, ends: str) -> str:
+        signature = hmac.digest(self._trust.login_token.encode(), f"key until {ends}".encode(), "sha256")
+        return f"{ends}.{signature.hex()}"

@@ -23,7 +23,7 @@ class Login(BaseModel):
 
 
 class Key(BaseModel):
-    key: str = Field(description="Goes in the `Heeler-Key` header of a browser's POST and DELETE requests.")
+    key: str = Field(description="Goes in the `Heeler-Key` header of each of a browser's requests.")
 
 
 class JoinString(BaseModel):

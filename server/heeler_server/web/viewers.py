@@ -8,7 +8,7 @@ from typing import Any
 from starlette import status
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
-from heeler_server.web.login import Logins
+from heeler_server.web.login import SOCKET_PROTOCOL, Logins
 
 LOGIN_CHECK_S = 0.5
 
@@ -51,7 +51,8 @@ class Viewer:
 
     async def attend(self, seats: Seats, *jobs: Job) -> None:
         """Runs the jobs until the viewer leaves or is dismissed."""
-        await self._socket.accept()
+        offered = self._socket.scope["subprotocols"]
+        await self._socket.accept(SOCKET_PROTOCOL if SOCKET_PROTOCOL in offered else None)
         with suppress(WebSocketDisconnect, TimeoutError):
             try:
                 with seats:

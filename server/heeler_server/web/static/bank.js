@@ -1,6 +1,6 @@
 // The people in the bank, with export and forget.
 
-import { about, request } from "./api.js";
+import { about, download, request } from "./api.js";
 import { byId, field, fill, setText, syncList, toast } from "./dom.js";
 import { count, duration, percent } from "./words.js";
 
@@ -26,7 +26,8 @@ function showPerson(card, person) {
     name: person.name,
     summary: `${count(person.entries, "look")} from ${count(person.detections, "detection")}, last learned ${age} ago`,
   });
-  field(card, "export").href = about("api/person/export", person.name);
+  field(card, "export").onclick = () =>
+    download(about("person/export", person.name)).catch((error) => toast(`${person.name} was not exported. ${error.message}`));
   field(card, "export").ariaLabel = `Export ${person.name}`;
   field(card, "forget").onclick = () => askToForget(person.name);
   field(card, "forget").ariaLabel = `Forget ${person.name}`;

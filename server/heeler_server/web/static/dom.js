@@ -43,6 +43,13 @@ export function syncList(list, templateId, items, keyOf, update) {
   });
 }
 
+/** Hands `blob` to the browser as a download. */
+export function save(blob, fileName) {
+  const href = URL.createObjectURL(blob);
+  Object.assign(document.createElement("a"), { href, download: fileName }).click();
+  URL.revokeObjectURL(href);
+}
+
 /** Shows a fault until it is dismissed; `null` takes it away. */
 export function toast(text) {
   byId("toast").hidden = text === null;

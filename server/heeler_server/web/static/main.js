@@ -2,7 +2,7 @@
 
 import { hasKey, logIn, logOut, openSocket, request } from "./api.js";
 import { refreshBank } from "./bank.js";
-import { byId, fill, setText, toast } from "./dom.js";
+import { byId, fill, save, setText, toast } from "./dom.js";
 import { showFleet, showServer } from "./fleet.js";
 import { command, RobotPanel } from "./robot.js";
 import { described } from "./words.js";
@@ -125,14 +125,13 @@ async function copy(button) {
 
 async function downloadJoin() {
   const { join } = await request("POST", "join-string");
-  const href = URL.createObjectURL(new Blob([`${join}\n`]));
-  Object.assign(document.createElement("a"), { href, download: "join.txt" }).click();
+  save(new Blob([`${join}\n`]), "join.txt");
 }
 
 for (const button of document.querySelectorAll("[data-copy]")) button.onclick = () => copy(button);
 byId("toast").querySelector("button").onclick = () => toast(null);
 byId("stop-all").onclick = () => fleet.robots.forEach(({ name }) => command(name, { action: "stop" }));
-byId("log-out").onclick = () => logOut().then(() => location.reload(), (error) => toast(error.message));
+byId("log-out").onclick = logOut;
 byId("download-join").onclick = () => downloadJoin().catch((error) => toast(error.message));
 byId("add-robot").onclick = () => {
   addingRobot = !addingRobot;

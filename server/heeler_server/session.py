@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from heeler.arrays import Image
+from heeler.arrays import Floats, Image
 from heeler.box import Box
 from heeler.estimate import State
 from heeler.messages import NO_TARGET, Detection, Feedback, Hello, Offer
@@ -42,8 +42,8 @@ class Session:
 
     def _answer(self, offer: Offer, image: Image) -> Feedback:
         blank = Feedback(offer.sequence, offer.frame_index, offer.target_id)
-        self._take_name(offer.person)
         introduces = offer.introduces and offer.target_id > self._target_id
+        self._take_name(offer.person, between_targets=introduces or offer.target_id == NO_TARGET)
         if introduces:
             self._target_id, self._identity, self._tracks = offer.target_id, Identity(), FaceTracks()
         if offer.target_id != self._target_id:
@@ -57,7 +57,9 @@ class Session:
         surenesses = [self._vision.sureness(face) for face in detections]
         tracks = self._tracks.update(image, detections, surenesses, offer.captured_at_s)
         verdict = self._decide(offer, image, tracks)
-        verified = verdict.verified and (offer.person is None or len(self._stored) > 0)
+        if offer.person is not None:  # named since its introduction, a target is known only by its own looks
+            verdict = replace(verdict, verified=verdict.verified and self._is_named_person(verdict.track))
+        verified = verdict.verified
         if self._teacher and self._person:
             self._teacher.teach(self._person, self._stored, offer, image, verdict)
             verified &= not self._teacher.impostor
@@ -79,7 +81,9 @@ class Session:
         if not (box and (offer.introduces or claim_confirmed)):
             return self._identity.judge(offer.estimate, tracks, embed)
         verdict = self._identity.meet(box, tracks, embed, self._stored, offer.chosen)
-        self._teacher = Teacher(image, box, verdict.track)
+        self._teacher = Teacher()
+        if not self._identity.claimed:
+            self._teacher.hold(image, box, verdict.track)
         return verdict
 
     def _answer_as_thesis(self, offer: Offer, image: Image, blank: Feedback) -> Feedback:
@@ -110,14 +114,12 @@ class Session:
         """The stored person, or for a new name or none the largest steady face."""
         by_size = sorted(tracks, key=lambda track: -track.box.area)
         if len(self._stored):
-            likeness = Likeness()
-            likeness.stored = self._stored
             due = [
                 t for t in by_size if t.quality >= CLEAR and t.seen_at_s - t.embedded_at_s >= DOUBT_REFRESH_S
             ]
             for track in sorted(due, key=lambda track: track.embedded_at_s)[:2]:
                 embed(track)
-                if likeness.recognises(track):
+                if self._is_named_person(track):
                     return Verdict(track, track.box, verified=True)
         if self._person and self._person.known:
             return Verdict()  # with no face stored, only the robot's search of the bank can find them
@@ -127,13 +129,23 @@ class Session:
                 return Verdict(track, track.box) if steady else Verdict()
         return Verdict()
 
-    def _take_name(self, name: str | None) -> None:
+    def _is_named_person(self, track: FaceTrack | None) -> bool:
+        likeness = Likeness()
+        likeness.stored = self._stored
+        return track is not None and likeness.recognises(track)
+
+    def _take_name(self, name: str | None, between_targets: bool) -> None:
+        """Between targets the faces are read afresh, as another robot or an import may have added some."""
         if self._store and name != (self._person.name if self._person else None):
             self._person = None if name is None else self._store.person(name, self._settings)
-            self._stored = self._person.faces() if self._person and self._vision.recognises else NO_FACES
-            self._identity.likeness.stored = NO_FACES
+            self._stored, self._identity.likeness.stored = self._stored_faces(), NO_FACES
         elif len(self._stored) and self._person and self._person.forgotten:
             self._stored = self._identity.likeness.stored = NO_FACES
+        elif between_targets:
+            self._stored = self._stored_faces()
+
+    def _stored_faces(self) -> Floats:
+        return self._person.faces() if self._person and self._vision.recognises else NO_FACES
 
 
 def _scaled(feedback: Feedback, factor: float) -> Feedback:

@@ -11,7 +11,18 @@ from heeler.errors import HeelerError
 from heeler_cli import commands
 
 EXTRAS = {
-    "server": {"aiortc", "fastapi", "grpc_health", "huggingface_hub", "PIL", "prometheus_client", "uvicorn"},
+    "server": {
+        "aiortc",
+        "fastapi",
+        "grpc_health",
+        "huggingface_hub",
+        "ifaddr",
+        "PIL",
+        "prometheus_client",
+        "starlette",
+        "uvicorn",
+        "websockets",
+    },
     "lab": {
         "jinja2",
         "matplotlib",

@@ -101,7 +101,8 @@ def test_help_loads_nothing_heavy():
 
 
 @pytest.mark.parametrize(
-    ("module", "command", "extra"), [("fastapi", ["serve"], "server"), ("tqdm", ["track", "x"], "lab")]
+    ("module", "command", "extra"),
+    [("fastapi", ["serve"], "server"), ("ifaddr", ["serve"], "server"), ("tqdm", ["track", "x"], "lab")],
 )
 def test_a_command_whose_extra_is_missing_names_it(module, command, extra):
     done = with_imports_of([module], *command)

@@ -45,7 +45,10 @@ def fetch(weights: Weights, cache: Path | None) -> bytes:
                 f"{weights.file} {place}could not be had from the Hugging Face hub ({type(error).__name__}). "
                 f"{_advice(weights)}"
             ) from None
-    data = path.read_bytes()
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise HeelerError(f"Cannot read {path}: {error.strerror}. Let the server's user read it.") from None
     if hashlib.sha256(data).hexdigest() != weights.sha256:
         raise HeelerError(f"{path} has the wrong checksum. {_advice(weights)}")
     return data

@@ -95,3 +95,12 @@ def test_a_close_look_finds_a_small_dim_face_that_the_scan_misses(shared):
 def test_odd_sizes_hold_no_face(choice, size):
     vision, image = load_vision(choice), cv2.resize(WALL, size)
     assert vision.detect(image) == vision.detect_near(image, Box(0, 0, 0.02, 5000)) == []
+
+
+def test_weights_that_cannot_be_read_mean_haar_and_not_a_crash(no_models, monkeypatch):
+    def refuse(path):
+        raise PermissionError(13, "Permission denied", str(path))
+
+    (no_models / weights.YUNET.file).touch()
+    monkeypatch.setattr("pathlib.Path.read_bytes", refuse)  # file modes do not stop root
+    assert "Permission denied" in load_vision("auto").fallback

@@ -52,16 +52,12 @@ def command(
     Example: heeler follow --camera 0 --server join.txt --base /dev/ttyUSB0
     """
     from heeler.box import Box
-    from heeler.dictionary.preset import with_dictionary_cue
     from heeler_robot.camera import open_camera
-    from heeler_robot.config import load_config
+    from heeler_robot.config import load_config, with_dictionary
     from heeler_robot.outputs import check_outputs
     from heeler_robot.run import RunOptions, run
 
-    settings = load_config(config, preset)
-    if dictionary:
-        tracker = with_dictionary_cue(settings.tracker)
-        settings = settings.model_copy(update={"dictionary": dictionary, "tracker": tracker})
+    settings = with_dictionary(load_config(config, preset), dictionary)
     check_outputs([out, record], [camera, config, server, settings.dictionary])
     local = (server or "").strip().lower() == "local"
     with ExitStack() as stack:

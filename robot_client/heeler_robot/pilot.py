@@ -89,6 +89,10 @@ class Pilot:
         self.base.drive(order)
         return order
 
+    def forget(self) -> None:
+        """The target has changed, so where the last one was heading no longer matters."""
+        self._trail = None
+
     def status(self) -> BaseStatus:
         reading = self._odometry.newest(self._now_s)
         if reading is None:

@@ -147,6 +147,8 @@ class Pipeline:
                 frame.captured_at_s + n * FACE_CHECK_PERIOD_S for n in range(FACE_CHECKS)
             ]
             self.link.introduce(frame, box, self.target)
+            if self.pilot:
+                self.pilot.forget()
 
     def _sized(self, frame: Frame, estimate: Estimate) -> float | None:
         """The face's share of the box: by the server's word, or failing that by a look of the robot's own."""

@@ -1,10 +1,11 @@
 """The track file: one row a frame, from 0."""
 
-import csv
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from heeler.errors import HeelerError
 from heeler.estimate import LOST, Estimate, State
 from heeler.frame import Frame
 
@@ -20,9 +21,8 @@ class TrackCsv:
         self._index, self._time_s, self._estimate = -1, 0.0, LOST
 
     def __enter__(self) -> Self:
-        self._file = self._path.open("w", encoding="utf-8", newline="", buffering=1)
-        self._rows = csv.writer(self._file, lineterminator="\n")
-        self._rows.writerow(COLUMNS)
+        self._file = self._path.open("wb", buffering=0)
+        self._put(COLUMNS)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -42,4 +42,15 @@ class TrackCsv:
 
     def _row(self, index: int, time_s: float, estimate: Estimate) -> None:
         box = [f"{value:.2f}" for value in estimate.box] if estimate.box else [""] * 4
-        self._rows.writerow([index, f"{time_s:.4f}", estimate.state, *box, f"{estimate.confidence:.3f}"])
+        self._put([str(index), f"{time_s:.4f}", estimate.state, *box, f"{estimate.confidence:.3f}"])
+
+    def _put(self, fields: Sequence[str]) -> None:
+        """No field is users' text, so none needs quoting."""
+        line = (",".join(fields) + "\n").encode()
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+        except OSError as error:
+            raise HeelerError(
+                f"Cannot write {self._path}: {error.strerror}. The rows so far are kept."
+            ) from None

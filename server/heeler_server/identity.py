@@ -22,6 +22,8 @@ SPOKEN_FOR = 0.5
 SURE_DETECTION = 0.65
 UNSURE = -8.0
 """For each unit of the detector's sureness below `SURE_DETECTION`."""
+SURE_FACE = 0.87
+"""The back of a head can pass for a face, but not this well."""
 
 ACCEPT = 1.2
 MARGIN = 1.0
@@ -118,7 +120,9 @@ class Identity:
 
     def _is_stranger(self, held: FaceTrack) -> bool:
         """At once on hard evidence. A mere mismatch, which blur or a twisted body can cause, has to last."""
-        if held.standing + self._by_looks(held) > REJECT or held.sureness < SURE_DETECTION:
+        may_be_hair = self.placement.same_below and not held.bystander
+        sure_enough = held.sureness >= (SURE_FACE if may_be_hair else SURE_DETECTION)
+        if held.standing + self._by_looks(held) > REJECT or not sure_enough:
             self._doubted_since_s = None
             return False
         if self._doubted_since_s is None:

@@ -43,15 +43,16 @@ class Placement:
         self._found_at_s = -math.inf
         self._target_below: Model | None = None
         self._below: Model | None = None
-        self._same_below = False
+        self.same_below = False
+        """The robot's estimate has the target's clothes below it."""
 
     def see(self, image: Image, box: Box | None) -> None:
         """Note the plain colours below the robot's estimate, which outlast a turn of the head."""
         self._below = None if box is None else clothing.clothing(image, box, by_skin=False)
-        self._same_below = False
+        self.same_below = False
         if self._below is not None and self._target_below is not None:
-            self._same_below = (clothing.likeness(self._below, self._target_below) or 0) > SAME_BELOW
-            self._target_below += 0.2 * self._same_below * (self._below - self._target_below)
+            self.same_below = (clothing.likeness(self._below, self._target_below) or 0) > SAME_BELOW
+            self._target_below += 0.2 * self.same_below * (self._below - self._target_below)
 
     def agree(self, face: Box, box: Box) -> None:
         """`face` is the target's, and `box` the robot's. The framing is a mean, as one detection is noisy."""
@@ -98,7 +99,7 @@ class Placement:
             elif held is None:
                 nearness = math.exp(-((sides_apart(track.box, expected) / 2) ** 2))
                 odds += BESIDE_ESTIMATE * nearness
-                if self._same_below and estimate.state is State.TRACKING:
+                if self.same_below and estimate.state is State.TRACKING:
                     odds += BACK_TURNED * (1 - nearness)
         if fresh and self.face_px:
             resized = _log_ratio(track.box.side, self.face_px)

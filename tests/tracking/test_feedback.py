@@ -86,6 +86,27 @@ def test_with_no_box_the_first_answer_is_the_lock():
     assert is_on(tracker.step(FOOTAGE[10]), ANN[10]) and tracker.target_id == 1
 
 
+def test_a_first_answer_that_is_mostly_outside_the_frame_is_no_lock_yet():
+    tracker = Tracker()
+    tracker.step(FOOTAGE[0])
+    tracker.correct(about(0, ANN[0]._replace(x=-40), target_id=0))
+    assert tracker.step(FOOTAGE[1]).state is State.LOST and tracker.target_id == 0
+
+
+def test_a_false_find_from_the_stored_bank_is_unlearned_once_corrected():
+    tracker = Tracker()
+    tracker.stored = tracker_at(0, first_box=BEA).bank
+    assert is_on([tracker.step(frame) for frame in FOOTAGE[:20]][-1], BEA)
+    tracker.stored = None
+    tracker.correct(about(19, ANN[19]))
+    alone = scene(bea=BEA)
+    assert [tracker.step(Frame(n, n / 30, alone)) for n in range(20, 90)][-1].state is State.LOST
+
+
+def test_a_long_gap_between_frames_is_a_loss():
+    assert tracker_at(5).step(Frame(6, 30.0, FOOTAGE[6].image)).state is State.LOST
+
+
 def test_confirmed_detections_fill_the_bank():
     tracker = tracker_at(30)
     for index in (10, 20, 30):

@@ -44,6 +44,10 @@ class History:
         while len(moments) > room:
             self._thin()
 
+    def gap_s(self, frame: Frame) -> float:
+        """How long after the newest moment `frame` was captured."""
+        return frame.captured_at_s - self.moments[-1].frame.captured_at_s if self.moments else 0.0
+
     def find(self, frame_index: int) -> Moment | None:
         return next((moment for moment in reversed(self.moments) if moment.frame.index == frame_index), None)
 

@@ -11,11 +11,12 @@ from heeler.box import Box
 from heeler.checks import checked_box, checked_image
 from heeler.cues.build import make_cue
 from heeler.dictionary import Dictionary
+from heeler.errors import HeelerError
 from heeler.estimate import LOST, Estimate, State
 from heeler.frame import Frame
 from heeler.framing import Framing
 from heeler.guarded import GuardedPursuit
-from heeler.history import History, Moment, chain
+from heeler.history import SPAN_S, History, Moment, chain
 from heeler.memory import Memory
 from heeler.messages import NO_TARGET, Feedback
 from heeler.motion import REFERENCE_RATE_HZ
@@ -65,6 +66,8 @@ class Tracker:
         self._reached: Frame | None = None
         """The last frame that the pursuit has seen, or `None` while there is no pursuit."""
         self._answered_index = -1
+        self._unproven = False
+        """The target is a find from the stored bank, which no feedback has borne out."""
 
     @property
     def bank(self) -> Bank:
@@ -95,13 +98,15 @@ class Tracker:
         self.target_id += 1
         self.origin = (frame, box)
         self._answered_index = frame.index
-        self._memory = Memory(self.settings.bank)
+        self._memory, self._unproven = Memory(self.settings.bank), False
         self._remember(frame, box)
         self._restart(frame, box)
         return self.estimate
 
     def step(self, frame: Frame, warp: Warp | None = None) -> Estimate:
         """Find the target in a new frame. `warp` is how the camera's own motion moved the scene."""
+        if self._guarded and self._history.gap_s(frame) > SPAN_S:
+            self._lose(self._search.last_seen)  # anybody may be standing there by now
         self._history.append(Moment(frame, warp))
         if self.settings.policy == "detections":
             self.estimate = LOST
@@ -109,7 +114,7 @@ class Tracker:
             self._catch_up()
         elif self._guarded and (found := self._search.step(frame, self._memory.looks(frame, self.stored))):
             if self.target_id == NO_TARGET:
-                self.begin(frame, found)
+                self._unproven = self._lock_on(frame, found)
             else:
                 self._restart(frame, found)
         return self.estimate
@@ -126,16 +131,26 @@ class Tracker:
         if feedback.frame_index <= self._answered_index:
             return False
         self._answered_index = feedback.frame_index
+        if self._unproven and (feedback.target or feedback.contradicted):
+            self._memory, self._unproven = Memory(self.settings.bank), feedback.target is None
         if feedback.target is None:
             if feedback.contradicted and self._guarded and moment.box:
                 self._memory.distrust_glimpses()
                 self._lose(self._search.last_seen)
         elif self.target_id == NO_TARGET:
-            self.begin(moment.frame, feedback.target)
+            self._lock_on(moment.frame, feedback.target)
         else:
             self._remember(moment.frame, feedback.target)
             self._reconcile(moment, feedback.target)
         self._history.stop_awaiting(feedback.frame_index)
+        return True
+
+    def _lock_on(self, frame: Frame, box: Box) -> bool:
+        """Take a first target that nobody chose, unless it is still mostly outside the frame."""
+        try:
+            self.begin(frame, box)
+        except HeelerError:
+            return False
         return True
 
     def _reconcile(self, moment: Moment, target: Box) -> None:

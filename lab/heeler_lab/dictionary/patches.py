@@ -50,7 +50,7 @@ def background_patches(
         if not count:
             return
         if avoid and rng.random() < _NEAR_SHARE:
-            head = avoid[rng.integers(len(avoid))]
+            head = avoid[int(rng.integers(len(avoid)))]
             size = np.array([head.w, head.h])
             if rng.random() < _MISSIZED_SHARE:
                 centre = head.centre + rng.normal(0, 0.3, 2) * size

@@ -48,7 +48,7 @@ def describe_grid(image: Image, boxes: Boxes, descriptor: Descriptor) -> Grid:
     pixel = pitch / STEP_PX
     region = resample(image, origin - MARGIN_PX * pixel, pixel, counts * step_px + 2 * MARGIN_PX)
     xs, ys = np.meshgrid(*(MARGIN_PX + step_px // 2 + step_px * np.arange(count) for count in counts))
-    parts = {"sift": {_sift: 1}, "hue": {_hue: 1}, "both": {_sift: 1, _hue: _HUE_WEIGHT}}[descriptor]
+    parts = {"sift": {_sift: 1.0}, "hue": {_hue: 1.0}, "both": {_sift: 1.0, _hue: _HUE_WEIGHT}}[descriptor]
     values = np.hstack([weight * part(region, xs.ravel(), ys.ravel()) for part, weight in parts.items()])
     return Grid(values.reshape(*xs.shape, -1), origin, pitch * stride)
 

@@ -46,7 +46,8 @@ class Camera:
         return pixels, scales
 
     def shows(self, pixels: Floats, margin_px: Floats | float = 0.0) -> Floats:
-        return ((pixels >= margin_px) & (pixels <= np.subtract(self.size, margin_px))).all(axis=-1)
+        inside = (pixels >= margin_px) & (pixels <= np.subtract(self.size, margin_px))
+        return np.asarray(inside.all(axis=-1))
 
     def ray(self, pixel: Floats) -> Floats:
         """The unit vector from the camera through a pixel."""

@@ -30,7 +30,7 @@ def boxes_at(camera: Camera, centres_m: Floats, size_m: Floats = FACE_SIZE_M) ->
 
 def mouth_px(detection: Detection) -> Floats:
     if detection.landmarks:
-        return np.add(*detection.landmarks[3:]) / 2
+        return np.add(detection.landmarks[3], detection.landmarks[4]) / 2
     return np.add(detection.box.centre, [0, detection.box.h * MOUTH_BELOW_M / FACE_SIZE_M[1]])
 
 

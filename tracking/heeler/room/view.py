@@ -15,7 +15,7 @@ _NEIGHBOURS = np.array([[-1, 0], [1, 0], [0, -1], [0, 1], [-1, -1], [1, 1], [-1,
 _STANDS_OUT = 0.7
 """A head is seen where the log-likelihood is within this share of that of the boxes round about."""
 _LEAST_LOG_LIKELIHOOD = -3.0
-"""A dictionary needs no comparison: below this log-likelihood there is no head, whatever is round about."""
+"""Where a dictionary alone gives less than this, there is no head, whatever is round about."""
 _MOST_SAY = 6.0
 """The largest log-likelihood ratio that one view can give one frame. Views err, and frames err alike."""
 
@@ -35,6 +35,8 @@ class View:
         self._weights = np.array([cue.weight for cue in settings.cues])
         self._needs_model = any(cue.kind != "dictionary" for cue in settings.cues)
         self._least = -np.inf if self._needs_model else _LEAST_LOG_LIKELIHOOD
+        # Beside its own threshold, a dictionary makes do with two, which halves its descriptors.
+        self._neighbours = _NEIGHBOURS if self._needs_model else _NEIGHBOURS[:2]
         self._models: list[Model] = []
 
     def head_box(self, centre_m: Floats) -> Box | None:
@@ -61,8 +63,8 @@ class View:
         shown = self.camera.shows(boxes[:, :2] + boxes[:, 2:] / 2)
         if not shown.any() or not self.cues or (self._needs_model and not self._models):
             return ratios
-        around = np.tile(np.median(boxes[shown], axis=0), (len(_NEIGHBOURS), 1))
-        around[:, :2] += _NEIGHBOURS * around[:, 2:]
+        around = np.tile(np.median(boxes[shown], axis=0), (len(self._neighbours), 1))
+        around[:, :2] += self._neighbours * around[:, 2:]
         around = around[self.camera.shows(around[:, :2] + around[:, 2:] / 2)]
         if not len(around):
             return ratios

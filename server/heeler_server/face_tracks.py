@@ -74,7 +74,7 @@ class FaceTracks:
     ) -> list[FaceTrack]:
         """A track for each detection."""
         memory_s = min(max(MEMORY_S, at_s - self._updated_at_s), LONGEST_GAP_S)
-        self._updated_at_s = at_s
+        previous_s, self._updated_at_s = self._updated_at_s, at_s
         old = [track for track in self._tracks if 0 <= at_s - track.seen_at_s <= memory_s]
         grey = clothing.colourless(image)
         new = [
@@ -88,6 +88,8 @@ class FaceTracks:
                 rivalled = any((b is before) != (n is now) and c < cost + 0.25 for c, b, n in pairs)
                 old.remove(before)
                 if not rivalled:
+                    if before.seen_at_s < previous_s and before.standing > 0:
+                        before.embedded_at_s = -math.inf  # somebody else may have taken its place meanwhile
                     before.detection, before.worn, before.sureness = now.detection, now.worn, now.sureness
                     before.seen_at_s, before.sightings = at_s, before.sightings + 1
                     new[new.index(now)] = before

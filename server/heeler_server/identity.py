@@ -115,6 +115,8 @@ class Identity:
 
     def _is_proven(self, track: FaceTrack, held: FaceTrack | None, estimate: Estimate) -> bool:
         """Only recognition finds a stored person, or overrules at first sight a robot that is sure."""
+        if self.likeness.by_face(track) < REJECT:
+            return False  # no place or clothes outweigh another face
         overrules = track is not held and estimate.state is State.TRACKING and track.standing < SPOKEN_FOR
         return not (self.claimed or overrules) or self.likeness.recognises(track)
 

@@ -88,6 +88,14 @@ def test_the_face_model_tells_apart_two_people_in_the_same_clothes(sface, monkey
     assert not any(robot.show(scene(bea=LEFT)).target for _ in range(10))
 
 
+def test_a_stranger_in_the_same_clothes_who_takes_the_targets_place_is_contradicted(sface, monkeypatch):
+    monkeypatch.setitem(PEOPLE, "bea", (PEOPLE["bea"][0], PEOPLE["ann"][1]))
+    robot = Robot(sface).introduce(scene(ann=LEFT), LEFT)
+    robot.show(WALL, LEFT)
+    answers = [robot.show(scene(bea=LEFT), LEFT) for _ in range(15)]
+    assert not any(answer.target for answer in answers) and answers[-1].contradicted
+
+
 def test_the_face_model_is_not_run_on_every_frame(sface, monkeypatch):
     calls, embed = [], sface.embed
     monkeypatch.setattr(sface, "embed", lambda *args: calls.append(1) or embed(*args))

@@ -62,8 +62,9 @@ def _advice(weights: Weights) -> str:
 
 def _from_hub(weights: Weights, cache: Path | None) -> Path:
     import huggingface_hub as hub  # slow to import, and not needed with local weights
+    from huggingface_hub import constants
 
-    hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     with suppress(FileNotFoundError):
         return Path(
             hub.hf_hub_download(weights.repository, weights.file, cache_dir=cache, local_files_only=True)

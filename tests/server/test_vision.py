@@ -1,5 +1,10 @@
+import hashlib
+import os
 import shutil
+import subprocess
+import sys
 import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 import huggingface_hub
@@ -54,13 +59,37 @@ def test_without_sface_yunet_still_runs(shared, no_models):
     assert (vision.name, vision.recognises) == ("yunet", False) and "sface" in vision.fallback
 
 
-def test_weights_in_the_hub_cache_are_used_with_no_network(shared, no_models):
-    repository, commit = no_models / "hub" / "models--opencv--face_detection_yunet", "0" * 40
-    for folder in ("refs", f"snapshots/{commit}"):
-        (repository / folder).mkdir(parents=True)
-    (repository / "refs" / "main").write_text(commit)
-    shutil.copy(shared / "models" / weights.YUNET.file, repository / "snapshots" / commit)
-    assert load_vision("yunet", no_models / "hub").name == "yunet"
+def test_weights_come_from_the_hub_once_and_then_from_the_cache(shared, tmp_path):
+    asked = []
+
+    class Hub(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            asked.append(path)
+            return str(shared / "models" / path.rpartition("/")[2])
+
+        def end_headers(self):
+            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("ETag", hashlib.sha256(self.path.encode()).hexdigest())
+            super().end_headers()
+
+    def load(port):
+        script = (
+            f"from heeler_server.vision import *; assert load_vision('yunet', {str(tmp_path)!r}).recognises"
+        )
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HUB_OFFLINE": "0", "HEELER_MODELS": ""}
+        subprocess.run([sys.executable, "-c", script], env=os.environ | hub, check=True)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            load(server.server_port)
+            downloads = len(asked)
+            load(server.server_port)
+        finally:
+            server.shutdown()
+    assert (
+        f"/{weights.SFACE.repository}/resolve/main/{weights.SFACE.file}" in asked and len(asked) == downloads
+    )
 
 
 @pytest.mark.parametrize("mode", ["still", "video"])

@@ -29,7 +29,9 @@ def read_calibration(path: Path) -> list[Camera]:
             f"{path} must describe 2 to {MAX_CAMERAS} cameras, but has {len(tables)}. "
             f"Each is a table such as [cam_0], with {', '.join(_KEYS)}."
         )
-    cameras = [_camera(str(table.get("name", key)).strip(), table, path) for key, table in tables.items()]
+    cameras = [
+        _camera(str(table.get("name", "")).strip() or key, table, path) for key, table in tables.items()
+    ]
     for one, other in combinations(cameras, 2):
         both = f"{path}: cameras {one.name} and {other.name}"
         apart = np.linalg.norm(one.position_m - other.position_m)

@@ -56,20 +56,19 @@ def command(
 
     Example: heeler track3d calibration.toml cam1.mp4 cam2.mp4 cam3.mp4 --out mouth.csv
     """
-    from heeler.dictionary.preset import with_dictionary_cue
     from heeler_lab.room.track import track3d
-    from heeler_robot.config import load_config
-    from heeler_robot.dictionary_file import read_dictionary
+    from heeler_robot.config import load_config, load_dictionary, with_dictionary
     from heeler_robot.outputs import check_outputs
     from heeler_server.vision import load_vision
 
     lab_options.use_one_thread()
-    settings = load_config(config, preset)
-    file = dictionary or settings.dictionary
-    check_outputs([job["out"], job["video"]], [job["calibration"], *job["videos"], config, file])
+    settings = with_dictionary(load_config(config, preset), dictionary)
+    check_outputs(
+        [job["out"], job["video"]], [job["calibration"], *job["videos"], config, settings.dictionary]
+    )
     track3d(
-        settings=with_dictionary_cue(settings.tracker) if dictionary else settings.tracker,
-        dictionary=read_dictionary(file) if file else None,
+        settings=settings.tracker,
+        dictionary=load_dictionary(settings.dictionary),
         detector=None if detector == "none" else load_vision(detector),
         **job,
     )

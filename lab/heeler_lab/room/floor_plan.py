@@ -55,8 +55,8 @@ class FloorPlan:
         tile = np.full((*_TILE_PX[::-1], 3), 30, np.uint8)
         for camera in self._cameras:
             wedge = self._pixels(_wedge(camera, 0.5))
+            _label(tile, camera.name, _point(wedge[0] - [45, 0]), _INK)
             cv2.polylines(tile, [wedge], True, _INK, 1, cv2.LINE_AA)
-            _label(tile, camera.name, _point(wedge[0] + 10), _INK)
         if estimate.mouth_m is None:
             self._trail.clear()
         else:

@@ -16,7 +16,7 @@ from heeler.messages import Feedback, Hello
 from heeler.tracker import Tracker
 from heeler_lab.datasets import Sequence, load_dataset
 from heeler_lab.emulation import PROFILES, LinkProfile
-from heeler_lab.link_faults import await_server
+from heeler_lab.link_faults import Probe, await_server
 from heeler_lab.measures import score
 from heeler_lab.offline import Offline
 from heeler_lab.relay import Relay
@@ -29,6 +29,8 @@ from heeler_server.local import LocalServer, local_server
 from heeler_server.vision import load_vision
 
 LINKS = ("wifi", "flaky")
+WARM_UP_S = 5.0
+"""A server that has just started is slow, which would count against the first sequence."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ def compare_links(dataset: Path, config: Config, seed: int) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as scratch, local_server(Path(scratch, "server")) as server:
         dictionary = load_dictionary(config.dictionary)
         vision = load_vision("auto", Path(scratch, "server", "models"))
+        with GrpcTransport(server.join, Path(scratch), "warm-up", Hello(1, config.tracker)) as transport:
+            Probe(transport, next(sequences[0].frames()).image).run(WARM_UP_S)
         yield "link   sequence       emulated  relay  answers/s  kbit/s  longest step  skipped"
         for link in LINKS:
             scores = []

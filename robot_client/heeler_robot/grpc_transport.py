@@ -73,10 +73,6 @@ class GrpcTransport:
     def has_server(self) -> bool:
         return self._membership is not None
 
-    @property
-    def fingerprint(self) -> str | None:
-        return self._membership.enrolment.fingerprint if self._membership else None
-
     def connection(self, now_s: float) -> int | None:
         return self._returns if self._silence_s() < DEAD_AFTER_S else None
 

@@ -150,7 +150,7 @@ class Combination:
             )
 
     def _plot(self, outcomes: Outcomes) -> Figure:
-        figure = new_figure()
+        figure = new_figure(width_in=8.5)
         axes = figure.subplots()
         names = [rule.replace("-", "\n") for rule in outcomes]
         axes.bar(names, list(_means(outcomes).values()), color="lightsteelblue", label="mean of the folds")

@@ -12,7 +12,6 @@ from heeler.dictionary import Dictionary
 from heeler.dictionary.preset import with_dictionary_cue
 from heeler.errors import HeelerError
 from heeler.settings import Settings, TrackerSettings
-from heeler_robot.dictionary_file import read_dictionary
 from heeler_robot.follow import FollowSettings
 from heeler_robot.geometry import CameraSettings
 from heeler_robot.link import LinkSettings
@@ -61,7 +60,10 @@ def with_dictionary(config: Config, path: Path | None) -> Config:
 
 def load_dictionary(path: Path | None) -> Dictionary | None:
     """The dictionary that a config or an option names."""
-    return read_dictionary(path) if path else None
+    try:
+        return Dictionary.from_bytes(path.read_bytes()) if path else None
+    except HeelerError as error:
+        raise HeelerError(f"{path}: {error}") from None
 
 
 def section_of(annotation: Any) -> type[BaseModel] | None:

@@ -22,8 +22,7 @@ from heeler.tracker import Tracker
 from heeler.warm_up import warm_up
 from heeler_robot.bank_copy import BankCopy
 from heeler_robot.base import Order, Velocity
-from heeler_robot.config import Config
-from heeler_robot.dictionary_file import read_dictionary
+from heeler_robot.config import Config, load_dictionary
 from heeler_robot.grpc_transport import GrpcTransport
 from heeler_robot.keyboard import KEYS, Keyboard
 from heeler_robot.link import Link
@@ -129,7 +128,7 @@ def _dictionary(config: Config, bank_copy: BankCopy, has_server: bool) -> Dictio
     if all(cue.kind != "dictionary" for cue in config.tracker.cues):
         return None
     if config.dictionary:
-        return read_dictionary(config.dictionary)
+        return load_dictionary(config.dictionary)
     return bank_copy.await_dictionary(DICTIONARY_PATIENCE_S if has_server else 1.0)
 
 

@@ -8,7 +8,7 @@ from heeler.frame import Frame
 
 SPAN_S = 2.6
 MAX_FRAMES = 80
-MAX_BYTES = 56_000_000
+MAX_BYTES = 36_000_000
 MIN_FRAMES = 4
 
 

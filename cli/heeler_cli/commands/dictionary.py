@@ -74,10 +74,8 @@ def publish(file: Path, data: Path) -> None:
 
     Example: heeler dictionary publish heads.npz
     """
-    from heeler_robot.dictionary_file import read_dictionary
     from heeler_server.bank_store import BankStore
 
-    dictionary = read_dictionary(file)
     with BankStore(data) as store:
-        store.publish_dictionary(dictionary.to_bytes())
+        store.publish_dictionary(file.read_bytes())
     click.echo(f"Published {file} in {data}. A robot uses it from its next start.")

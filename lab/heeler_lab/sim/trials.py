@@ -70,7 +70,12 @@ class Course:
         return self._walks("outage", self.config, link)
 
     def _thesis(self) -> Iterator[str]:
-        for name, config in (("slow", self.config), ("slow-thesis", thesis_config(self.config))):
+        systems = {
+            "slow": self.config,
+            "slow-thesis-controller": _changed(self.config, follow={"controller": "thesis"}),
+            "slow-thesis": thesis_config(self.config),
+        }
+        for name, config in systems.items():
             yield from self._walks(name, config, PROFILES["lan"], THESIS_PACE_M_S)
 
     def _odometry(self) -> Iterator[str]:

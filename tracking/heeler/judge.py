@@ -10,8 +10,8 @@ SURE = 0.5
 BLIND = 0.3
 """Confidence below which a peak is taken for clutter."""
 COAST_S = 0.8
-GONE = 0.62
-"""A box with less than this share in the frame has left it."""
+GONE, LEAVING = 0.62, 0.8
+"""A box with less than this share in the frame has left it: one that is sure, and one that is not."""
 
 FIRST_PEAK = 0.6
 """The response to expect at first. What the filter learned from gives 1."""
@@ -39,7 +39,7 @@ class Judge:
         """The target has not vanished, at a stroke or for long, since it was last seen."""
         self._usual_peak = self._recent_peak = FIRST_PEAK
         self._hue = self._usual_hue = 0.6
-        self._gone = False
+        self._in_view = 1.0
         self._sure_at_s = self._at_s = at_s
 
     def discoloured(self, hue: float) -> bool:
@@ -54,8 +54,8 @@ class Judge:
         floor = self._recent_peak * COLLAPSE ** max(elapsed_s * REFERENCE_RATE_HZ, 1)
         self.unbroken &= peak > floor and self._at_s - self._sure_at_s < BREAK_S
         self._recent_peak += rate(elapsed_s, RECENT_MEMORY_S) * (peak - self._recent_peak)
-        self._hue, self._gone = hue, in_view < GONE
-        confidence = _ramp(peak, 0, self._usual_peak) * _ramp(in_view, 0.4, 0.8)
+        self._hue, self._in_view = hue, in_view
+        confidence = _ramp(peak, 0, self._usual_peak) * _ramp(in_view, 0.4, LEAVING)
         if not self.unbroken and peak < UNMISTAKABLE:
             confidence *= AFTER_BREAK * _ramp(hue / self._usual_hue, 0.4, 0.85)
         return confidence
@@ -63,9 +63,10 @@ class Judge:
     def state(self, confidence: float, at_s: float) -> State:
         """Close the frame with the confidence that was settled on."""
         gain, self._at_s = rate(at_s - self._at_s, USUAL_MEMORY_S), at_s
-        if self._gone:
+        if self._in_view < (LEAVING if confidence < SURE else GONE):
             return State.LOST
         if confidence < SURE:
+            self.unbroken &= confidence >= BLIND
             return State.COASTING if at_s - self._sure_at_s <= COAST_S else State.LOST
         usual = self._usual_peak + gain * (self._recent_peak - self._usual_peak)
         self._usual_peak = min(max(usual, USUAL_PEAK_RANGE[0]), USUAL_PEAK_RANGE[1])

@@ -5,8 +5,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-from heeler import Box, clothing
-from heeler.cues import cells, colour, correlation
+from heeler import Box, clothing, scale
+from heeler.cues import cells, colour, correlation, sampling
 from heeler.cues.spectrum import WINDOW_CELLS, Transform
 from support.stage import head_at, scene
 
@@ -18,6 +18,39 @@ def rng():
 
 def as_complex(spectrum):
     return spectrum[..., 0, :] + 1j * spectrum[..., 1, :]
+
+
+REGIONS = [(5.3, 7.1, 9.0, 13.0), (-20.0, -9.5, 90.0, 70.0), (70.0, 60.0, 20.0, 20.0)]
+"""Inside a 50x40 image, over all its edges, and wholly outside it."""
+
+
+def centres(start, length, count):
+    return start + (np.arange(count) + 0.5) * length / count
+
+
+@pytest.mark.parametrize("region", REGIONS)
+def test_a_grey_patch_is_bilinear_and_repeats_the_edge(rng, region):
+    image, (left, top, width, height) = rng.integers(0, 256, (40, 50, 3), np.uint8), region
+    points = np.meshgrid(centres(top, height, 16) - 0.5, centres(left, width, 16) - 0.5, indexing="ij")
+    twin = ndimage.map_coordinates(image @ [0.114, 0.587, 0.299], points, order=1, mode="nearest")
+    assert sampling.grey_patch(image, *region, 16) == pytest.approx(twin, abs=0.51)
+
+
+@pytest.mark.parametrize("region", REGIONS)
+def test_a_cell_has_the_mean_colour_of_four_pixels(rng, region):
+    image, (left, top, width, height) = rng.integers(0, 256, (40, 50, 3), np.uint8), region
+    rows, columns = (
+        np.clip(centres(start, length, 7)[:, None] + np.array([-1, 1]) * length / 56, 0, last).astype(int)
+        for start, length, last in ((top, height, 39), (left, width, 49))
+    )
+    twin = image[rows][:, :, columns].mean(axis=(1, 3))
+    assert sampling.cell_colours(image, *region, 7) == pytest.approx(twin)
+
+
+def test_the_ladder_of_sizes_is_a_stack_of_patches(rng):
+    image, box = rng.integers(0, 256, (40, 50, 3), np.uint8), Box(10.0, 12.0, 20.0, 16.0)
+    twin = np.vstack([sampling.grey_patch(image, *box.grown(1.4 * 1.05**rung), 28) for rung in range(-5, 6)])
+    assert scale._strip(image, *box.centre, box.w, box.h) == pytest.approx(twin.astype(int), abs=1)
 
 
 def test_votes_are_gradients_shared_among_the_nearest_cells(rng):
@@ -49,13 +82,14 @@ def test_colour_channels_count_from_the_patch_mean(rng):
     twin = np.dstack(
         [0.15 * np.sqrt(total / 48), (red - green) / total, (red + green - 2 * blue) / 2 / total]
     )
-    cells._add_colours(features, colours)
+    cells._add_colours(features, colours.astype(np.float32))
     assert features[..., 13:] == pytest.approx(twin - twin.mean(axis=(0, 1)), abs=1e-5)
 
 
 def test_mirrored_cells_are_those_of_the_mirror_image():
-    patch = cells.cut(scene(ann=head_at(160)), head_at(160), 12, 12)
-    first, second = cells.mirrored(cells.cells(patch)), cells.cells(patch[:, ::-1].copy())
+    image, head = scene(ann=head_at(160)), head_at(160)
+    first = cells.mirrored(cells.cells(image, head, 12))
+    second = cells.cells(image[:, ::-1].copy(), head._replace(x=image.shape[1] - head.x - head.w), 12)
     assert np.corrcoef(first.ravel(), second.ravel())[0, 1] > 0.98
 
 

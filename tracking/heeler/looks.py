@@ -11,7 +11,7 @@ from heeler.arrays import Floats, Image, Model
 from heeler.bank import Entry
 from heeler.box import Box
 from heeler.cues import colour
-from heeler.cues.cells import CHANNELS, TARGET_CELLS, cells, cut, match, mirrored
+from heeler.cues.cells import CHANNELS, TARGET_CELLS, cells, match, mirrored
 from heeler.cues.correlation import TEMPLATE_CELLS
 
 LEAST_COSINE = 0.22
@@ -53,7 +53,7 @@ def best_fit(
     image: Image, around: Box, side_cells: int, patterns: Sequence[Floats]
 ) -> tuple[float, Box, int]:
     """In a square of cells about `around`: the best cosine with a pattern, its box, and which pattern."""
-    features = cells(cut(image, around, side_cells, side_cells))
+    features = cells(image, around, side_cells)
     (cosine, column, row), which = max((match(features, pattern), n) for n, pattern in enumerate(patterns))
     middle = (side_cells - TEMPLATE_CELLS) / 2
     x = around.x + (column - middle) * around.w / TARGET_CELLS
@@ -80,5 +80,5 @@ def appraise(image: Image, near: Box, looks: Sequence[Look]) -> tuple[Box, float
         best_fit(image, box.grown(size), TEMPLATE_CELLS + 3, [patterns[which]]) for size in (0.88, 1, 1.14)
     )
     cosine, box, _ = max(fits)
-    cosine, box, _ = max((cosine, box, 0), best_fit(image, box, TEMPLATE_CELLS + 2, [patterns[which]]))
+    cosine, box, _ = max((cosine, box, 0), best_fit(image, box, TEMPLATE_CELLS + 1, [patterns[which]]))
     return box, cosine + colour_score(image, box, looks) if cosine > LEAST_COSINE else -1.0

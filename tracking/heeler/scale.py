@@ -1,11 +1,12 @@
 """Follows the target's size with a one-dimensional correlation filter (after Danelljan et al., 2014)."""
 
-import cv2
 import numpy as np
 
 from heeler.arrays import Floats, Image
 from heeler.box import Box
 from heeler.cues.cells import gradient_cells
+from heeler.cues.sampling import grey_patch
+from heeler.jit import kernel
 
 _COUNT = 11
 _STEP = 1.05
@@ -18,10 +19,7 @@ _FORWARD = np.stack([_WAVES.real, _WAVES.imag]).astype(np.float32)
 _LABEL = np.exp(-2 * (np.pi * 0.8 * _FREQUENCIES) ** 2)
 _FINE_RUNGS = np.linspace(-3, 3, 61)
 _BACK = np.exp(2j * np.pi * np.outer(_FINE_RUNGS, _FREQUENCIES)) * np.where(_FREQUENCIES > 0, 2, 1) * _LABEL
-
-_SPREAD = np.outer(_STEP**_RUNGS, (np.arange(_SIDE_PX) + 0.5) / _SIDE_PX - 0.5).astype(np.float32) * 1.4
-_GRID_X = _SPREAD.repeat(_SIDE_PX, axis=0)
-_GRID_Y = _SPREAD.reshape(-1, 1).repeat(_SIDE_PX, axis=1)
+_SIZES = 1.4 * _STEP**_RUNGS
 
 
 class ScaleFilter:
@@ -46,10 +44,17 @@ class ScaleFilter:
 
 def _ladder(image: Image, box: Box) -> Floats:
     """The box's cells at each of a ladder of sizes."""
-    cx, cy = map(float, box.centre)
-    xs, ys = _GRID_X * float(box.w) + (cx - 0.5), _GRID_Y * float(box.h) + (cy - 0.5)
-    strip = cv2.remap(image, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return gradient_cells(cv2.cvtColor(strip, cv2.COLOR_BGR2GRAY)).reshape(_COUNT, -1)
+    return gradient_cells(_strip(image, *map(float, (*box.centre, box.w, box.h)))).reshape(_COUNT, -1)
+
+
+@kernel
+def _strip(image: Image, cx: float, cy: float, width: float, height: float) -> Image:
+    """The box's brightness at each size, one above the other."""
+    strip = np.empty((_COUNT, _SIDE_PX, _SIDE_PX), np.uint8)
+    for rung, size in enumerate(_SIZES):
+        w, h = width * size, height * size
+        strip[rung] = grey_patch(image, cx - w / 2, cy - h / 2, w, h, _SIDE_PX)
+    return strip.reshape(-1, _SIDE_PX)
 
 
 def _energy(spectrum: Floats) -> Floats:

@@ -4,11 +4,11 @@ A cell is a histogram of 18 gradient directions, normalised by the energy nearby
 harmonics and its total are kept, which is smooth in the angle and leaves room for colour in 16 channels.
 """
 
-import cv2
 import numpy as np
 
 from heeler.arrays import Floats, Image
 from heeler.box import Box
+from heeler.cues.sampling import cell_colours, grey_patch
 from heeler.jit import kernel
 
 CELL_PX = 4
@@ -41,27 +41,16 @@ _HARMONICS = np.hstack(
 ).astype(np.float32)
 
 
-def cut(image: Image, box: Box, columns: int, rows: int) -> Image:
-    """The surroundings of `box`, resampled so that it spans `TARGET_CELLS` of `columns` x `rows` cells."""
-    width, height = columns * CELL_PX, rows * CELL_PX
-    step_x, step_y = box.w / (TARGET_CELLS * CELL_PX), box.h / (TARGET_CELLS * CELL_PX)
-    cx, cy = box.centre
-    to_image = np.array(
-        [[step_x, 0, cx - 0.5 - step_x * (width - 1) / 2], [0, step_y, cy - 0.5 - step_y * (height - 1) / 2]]
-    )
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(image, to_image, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-
-
 def gradient_cells(grey: Image) -> Floats:
     """Rows x columns x `CHANNELS` for a grey patch. The last three channels are left for `cells`."""
     return _normalise(_vote(grey, _DIRECTION_OF)) @ _HARMONICS
 
 
-def cells(patch: Image) -> Floats:
-    """Gradient cells of a colour patch, with each cell's brightness and two opponent colours."""
-    features = gradient_cells(cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY))
-    _add_colours(features, cv2.resize(patch, features.shape[1::-1], interpolation=cv2.INTER_LINEAR))
+def cells(image: Image, box: Box, side: int) -> Floats:
+    """A square of cells about `box`, which spans `TARGET_CELLS`: gradients, brightness and two colours."""
+    left, top, width, height = map(float, box.grown(side / TARGET_CELLS))
+    features = gradient_cells(grey_patch(image, left, top, width, height, side * CELL_PX))
+    _add_colours(features, cell_colours(image, left, top, width, height, side))
     return features
 
 
@@ -124,17 +113,13 @@ def _normalise(votes: Floats) -> Floats:
 
 
 @kernel
-def _add_colours(features: Floats, colours: Image) -> None:
+def _add_colours(features: Floats, colours: Floats) -> None:
     """Brightness and hue. They and the edges' total count from the patch's mean, against changes of light."""
     rows, columns = features.shape[:2]
     mean = np.zeros(4, np.float32)
     for y in range(rows):
         for x in range(columns):
-            blue, green, red = (
-                np.float32(colours[y, x, 0]),
-                np.float32(colours[y, x, 1]),
-                np.float32(colours[y, x, 2]),
-            )
+            blue, green, red = colours[y, x, 0], colours[y, x, 1], colours[y, x, 2]
             total = blue + green + red + np.float32(60)
             features[y, x, 13] = np.float32(0.15) * np.sqrt(total * np.float32(1 / 48))
             features[y, x, 14] = np.float32(1.0) * (red - green) / total

@@ -9,7 +9,7 @@ import numpy as np
 
 from heeler.arrays import Boxes, Floats, Image, Model
 from heeler.box import Box
-from heeler.cues.cells import CHANNELS, TARGET_CELLS, cells, cut
+from heeler.cues.cells import CHANNELS, TARGET_CELLS, cells
 from heeler.cues.spectrum import COLUMN_FREQUENCIES, ROW_FREQUENCIES, WINDOW_CELLS, Transform
 from heeler.jit import kernel
 
@@ -37,7 +37,7 @@ _LABEL = (
 
 def template(image: Image, box: Box) -> Floats:
     """The cells of `box` alone."""
-    return np.ascontiguousarray(cells(cut(image, box, TEMPLATE_CELLS + 2, TEMPLATE_CELLS + 2))[1:-1, 1:-1])
+    return np.ascontiguousarray(cells(image, box, TEMPLATE_CELLS + 2)[1:-1, 1:-1])
 
 
 class CorrelationCue:
@@ -88,7 +88,7 @@ class CorrelationCue:
         return self._window.w * _MAP_STEP / TARGET_CELLS, self._window.h * _MAP_STEP / TARGET_CELLS
 
     def _take(self, image: Image, box: Box) -> None:
-        features = cells(cut(image, box, WINDOW_CELLS, WINDOW_CELLS))
+        features = cells(image, box, WINDOW_CELLS)
         features *= _TAPER
         self._window, self._sample = box, _WINDOW.forward(features)
 

@@ -71,7 +71,7 @@ class View:
         logs = self._log_likelihoods(image, np.vstack([boxes[shown], around]))
         heads, background = np.split(logs, [shown.sum()])
         excess = heads - max(_STANDS_OUT * np.median(background), self._least)
-        ratios[shown] = (excess - max(0, excess.max() - _MOST_SAY)).clip(min=0)
+        ratios[shown] = excess.clip(min=0) * (_MOST_SAY / max(excess.max(), _MOST_SAY))
         return ratios
 
     def _log_likelihoods(self, image: Image, boxes: Boxes) -> Floats:

@@ -38,6 +38,7 @@ class Robot:
 
     def __init__(self, stack, folder, serve):
         self.target_in_view = True
+        self._output = b""
         stack.enter_context(pytest.MonkeyPatch.context()).setattr(ip_camera, "shade", self.image)
         self.camera = stack.enter_context(ip_camera.ip_camera("http"))
         self.pioneer = WatchedPioneer()
@@ -71,11 +72,10 @@ class Robot:
         assert self.process.poll() is None, self.said()
 
     def said(self):
-        text = b""
         with suppress(OSError):
             while select.select([self.terminal], [], [], 0)[0] and (more := self.terminal.read(4096)):
-                text += more
-        return text.decode()
+                self._output += more
+        return self._output.decode()
 
     def driver(self):
         return psutil.Process(self.process.pid).children()[-1]
@@ -136,12 +136,16 @@ def test_each_fault_of_a_running_client_stops_the_base_until_it_is_over(tmp_path
 
             return mend
 
+        def press_r_when_asked():
+            wait_for(lambda: "Stopped by the keyboard" in robot.said())
+            robot.terminal.write(b"r")
+
         faults = {
             "frozen camera": switch(robot.camera, "mode", "repeat", "film"),
             "unplugged camera": switch(robot.camera, "mode", "hang up", "film"),
             "hung loop": [lambda s=s: robot.process.send_signal(s) for s in (signal.SIGSTOP, signal.SIGCONT)],
             "no status": switch(robot.pioneer, "mute", True, False),
-            "space bar": (lambda: robot.terminal.write(b" "), lambda: robot.terminal.write(b"r")),
+            "space bar": (lambda: robot.terminal.write(b" "), press_r_when_asked),
             "bumper": (lambda: setattr(robot.pioneer, "bumper_pressed", True), resume("bumper")),
             "killed driver": (lambda: robot.driver().kill(), resume("driver")),
             "hung driver": (lambda: robot.driver().suspend(), resume("driver")),
@@ -160,5 +164,4 @@ def test_each_fault_of_a_running_client_stops_the_base_until_it_is_over(tmp_path
             if not any(stops_in_time(name, *fault) for _ in range(TRIES))
         ]
         assert late == []
-        said = robot.said()
-        assert "Stopped by the keyboard" in said and "Traceback" not in said
+        assert "Traceback" not in robot.said()

@@ -67,6 +67,20 @@ def test_a_covered_lens_is_a_loss_and_uncovering_it_ends_the_loss():
     assert is_on(estimates[-1], HOME)
 
 
+@pytest.mark.parametrize("seconds", [2, 4])
+@pytest.mark.parametrize("colour", [(60, 92, 132), (170, 170, 170)])
+@pytest.mark.parametrize("side", ["left", "below"])
+def test_a_target_that_is_slowly_covered_is_lost_until_it_is_back(side, colour, seconds):
+    def covered(share):
+        corner = (HOME.x + share * HOME.w, 240) if side == "left" else (320, HOME.y + (1 - share) * HOME.h)
+        return cv2.rectangle(scene(ann=HOME), (0, 0 if side == "left" else 240), np.int32(corner), colour, -1)
+
+    creeping = [covered(min(n / 30 / seconds, 1.4)) for n in range(-30, 30 * (seconds + 3))]
+    estimates = follow(standing(30) + creeping + standing(30))
+    assert {estimate.state for estimate in estimates[-90:-30]} == {State.LOST}
+    assert is_on(estimates[-1], HOME)
+
+
 def test_it_coasts_through_a_short_occlusion():
     hidden = cv2.rectangle(scene(ann=HOME), (100, 0), (220, 240), (60, 90, 60), -1)
     estimates = follow(standing() + [hidden] * 12 + standing(5))

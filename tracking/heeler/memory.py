@@ -14,6 +14,8 @@ from heeler.settings import BankSettings
 
 GLIMPSES = 6
 GLIMPSE_PERIOD_S = 1.0
+RECENT_GLIMPSES = 3
+"""These may already show something that is creeping in front of the target."""
 LOOKS_A_BANK = 5
 
 
@@ -41,6 +43,9 @@ class Memory:
     def distrust_glimpses(self) -> None:
         self._glimpses.clear()
 
+    def distrust_recent_glimpses(self) -> None:
+        self._glimpses = deque(self._older_glimpses(), GLIMPSES)
+
     def nearest(self, frame: Frame, stored: Bank | None) -> Entry | None:
         """The entry of either bank whose scene is most like this frame's (van Hoof 2011, 4.2.1)."""
         if self._scene == "off":
@@ -51,7 +56,16 @@ class Memory:
 
     def looks(self, frame: Frame, stored: Bank | None) -> list[Look]:
         """What to search for under this frame's conditions."""
-        looks = [*reversed(self._glimpses), *self._confirmed]
+        return [*reversed(self._glimpses), *self._confirmed_looks(frame, stored)]
+
+    def older_looks(self, frame: Frame, stored: Bank | None) -> list[Look]:
+        return [*self._older_glimpses(), *self._confirmed_looks(frame, stored)]
+
+    def _older_glimpses(self) -> list[Look]:
+        return list(self._glimpses)[:-RECENT_GLIMPSES]
+
+    def _confirmed_looks(self, frame: Frame, stored: Bank | None) -> list[Look]:
+        looks = list(self._confirmed)
         if self._scene != "off":
             scene = scene_histogram(frame.image, self._scene)
             for bank in filter(None, (self.bank, stored)):

@@ -22,6 +22,7 @@ from heeler.messages import NO_TARGET, Feedback
 from heeler.motion import REFERENCE_RATE_HZ
 from heeler.particles import ParticleFilter
 from heeler.pursuit import Pursuit
+from heeler.scenery import SceneryWatch
 from heeler.search import Search
 from heeler.settings import TrackerSettings
 
@@ -62,6 +63,7 @@ class Tracker:
         self._memory = Memory(self.settings.bank)
         self._history = History()
         self._search = Search(None)
+        self._scenery = SceneryWatch()
         self._framing = Framing()
         self._reached: Frame | None = None
         """The last frame that the pursuit has seen, or `None` while there is no pursuit."""
@@ -175,7 +177,7 @@ class Tracker:
     def _restart(self, frame: Frame, box: Box) -> None:
         self._pursuit.start(frame, box)
         self._reached, self._framing = frame, Framing()
-        self._search = Search(box)
+        self._search, self._scenery = Search(box), SceneryWatch()
         for moment in self._history.moments:
             moment.box = box if moment.frame.index == frame.index else None
         behind = bool(self._history.after(frame.index))
@@ -214,7 +216,12 @@ class Tracker:
         self._reached, moment.box = frame, estimate.box
         box = self._framing.apply(estimate.box)
         self.estimate = Estimate(estimate.state, box, estimate.confidence)
-        if self._guarded and estimate.state is State.TRACKING:
+        if not (self._guarded and estimate.state is State.TRACKING):
+            return
+        if self._scenery.objects(frame, box, lambda: self._memory.older_looks(frame, self.stored)):
+            self._memory.distrust_recent_glimpses()
+            self._lose(self._search.last_seen)
+        else:
             self._search.last_seen = box
             if estimate.confidence > WORTH_A_GLIMPSE:
                 self._memory.glimpse(frame, box)

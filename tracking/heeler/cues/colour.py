@@ -15,10 +15,14 @@ _CORE = 0.85
 _SURROUNDINGS = 2.2
 
 
+def within(image: Image, box: Box) -> Model:
+    """A histogram of the colours in `box`. It is all zero for a box outside the image."""
+    return _count(_sample_bins(image, *box.grown(_CORE), 24), 0.0, 0.0, 24.0, 0.0)
+
+
 def colours(image: Image, box: Box) -> Model:
     """One histogram: half for the colours in `box`, half for the clothing below it."""
-    inside = _count(_sample_bins(image, *box.grown(_CORE), 24), 0.0, 0.0, 24.0, 0.0)
-    return np.concatenate([inside, clothing(image, box)]) / np.float32(2)
+    return np.concatenate([within(image, box), clothing(image, box)]) / np.float32(2)
 
 
 def split(model: Model) -> tuple[Model, Model]:

@@ -23,7 +23,7 @@ def command(data: Path, out: Path, only: tuple[str, ...], size: float, seed: int
     """Rerun the two papers' experiments, and say which findings hold.
 
     DATA holds faces/ and, for the dictionary paper, room/; docs/papers.md describes the parts. The whole
-    takes about half an hour of one core. Below --size 1 the footage is cut short too.
+    takes 30 to 60 minutes of one core. Below --size 1 the footage is cut short too.
 
     Example: heeler reproduce ../shared/data --only systems --size 0.1
     """

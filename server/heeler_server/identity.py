@@ -31,6 +31,8 @@ CERTAIN = 3.5
 """Enough to learn from, and to take everybody else for a bystander."""
 REJECT = -3.0
 DOUBT_S = 0.7
+VACANT_S, VACANT_ANSWERS = 2.0, 6
+"""A box with neither a face in it nor the target's clothes below it, for both of these, is on scenery."""
 
 EMBEDDINGS_A_FRAME = 2
 TARGET_REFRESH_S = 1.5
@@ -60,6 +62,7 @@ class Identity:
         self.claimed = False
         """The robot says that this is a stored person, and the face model has yet to agree."""
         self._doubted_since_s: float | None = None
+        self._vacant_since_s, self._vacant_answers = 0.0, 0
 
     def meet(self, box: Box, tracks: list[FaceTrack], embed: Embed, stored: Floats, chosen: bool) -> Verdict:
         """Learn the target from the frame it was taken in. It need not show a face.
@@ -109,6 +112,17 @@ class Identity:
             looks = 0.8 * min(max(self._by_looks(track), WAS_BYSTANDER), WAS_TARGET)
             track.standing += STANDING_GAIN * (looks - track.standing)
         return Verdict(contradicted=held is not None and self._is_stranger(held))
+
+    def is_vacant(self, estimate: Estimate, tracks: list[FaceTrack], at_s: float) -> bool:
+        """Whether the robot has long been sure of a place with nothing of the person. Ask once a frame."""
+        vacant = estimate.state is State.TRACKING and self.placement.other_below
+        if not vacant or self.placement.under(estimate, tracks):
+            self._vacant_answers = 0
+            return False
+        if self._vacant_answers == 0:
+            self._vacant_since_s = at_s
+        self._vacant_answers += 1
+        return self._vacant_answers >= VACANT_ANSWERS and at_s - self._vacant_since_s >= VACANT_S
 
     def _by_looks(self, track: FaceTrack) -> float:
         return self.likeness.by_face(track) + self.likeness.by_clothes(track)
@@ -160,7 +174,8 @@ class Identity:
         if (clearest := max(due, key=lambda other: other.quality, default=None)) and clearest.quality > 0.1:
             embed(clearest)
         for other in others:
-            other.standing, other.bystander = WAS_BYSTANDER, True
+            other.standing = WAS_BYSTANDER
+            other.bystander |= other.sureness >= SURE_DETECTION  # a faint face may be the target's own hair
             if not other.crowded:
                 self.likeness.learn_bystander(other)
 

@@ -17,7 +17,7 @@ BACK_TURNED = -4.5
 RESIZED = -2.0
 """For each factor of e between a face's size and the target's."""
 FULL_OVERLAP = 0.55
-SAME_BELOW = 0.8
+SAME_BELOW, OTHER_BELOW = 0.8, 0.7
 FRESH_S = 1.0
 FRAMING_SAMPLES = 12
 
@@ -45,13 +45,17 @@ class Placement:
         self._below: Model | None = None
         self.same_below = False
         """The robot's estimate has the target's clothes below it."""
+        self.other_below = False
+        """What is below it is in view, and is plainly something else."""
 
     def see(self, image: Image, box: Box | None) -> None:
         """Note the plain colours below the robot's estimate, which outlast a turn of the head."""
         self._below = None if box is None else clothing.clothing(image, box, by_skin=False)
-        self.same_below = False
+        self.same_below = self.other_below = False
         if self._below is not None and self._target_below is not None:
-            self.same_below = (clothing.likeness(self._below, self._target_below) or 0) > SAME_BELOW
+            alike = clothing.likeness(self._below, self._target_below)
+            if alike is not None:
+                self.same_below, self.other_below = alike > SAME_BELOW, alike < OTHER_BELOW
             self._target_below += 0.2 * self.same_below * (self._below - self._target_below)
 
     def agree(self, face: Box, box: Box) -> None:

@@ -79,7 +79,9 @@ class Session:
         self._identity.placement.see(image, box)
         claim_confirmed = self._identity.claimed and offer.chosen and offer.estimate.state is State.TRACKING
         if not (box and (offer.introduces or claim_confirmed)):
-            return self._identity.judge(offer.estimate, tracks, embed)
+            vacant = self._identity.is_vacant(offer.estimate, tracks, offer.captured_at_s)
+            verdict = self._identity.judge(offer.estimate, tracks, embed)
+            return Verdict(contradicted=True) if vacant and verdict.track is None else verdict
         verdict = self._identity.meet(box, tracks, embed, self._stored, offer.chosen)
         self._teacher = Teacher()
         if not self._identity.claimed:

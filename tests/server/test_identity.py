@@ -6,9 +6,13 @@ import cv2
 import pytest
 
 from heeler import Estimate, State, TrackerSettings
+from heeler.clothing import clothing
 from heeler.estimate import LOST
-from heeler.messages import Hello, Offer
+from heeler.messages import Detection, Hello, Offer
 from heeler_server.bank_store import BankStore
+from heeler_server.face_tracks import FaceTracks
+from heeler_server.identity import Identity
+from heeler_server.likeness import NO_FACES
 from heeler_server.session import Session
 from heeler_server.vision import load_vision
 from support.stage import PEOPLE, SIZE, WALL, head_at, scene
@@ -74,6 +78,34 @@ def test_a_stranger_in_the_targets_place_is_contradicted_and_never_taken(vision)
     robot = Robot(vision).introduce(scene(ann=LEFT, bea=RIGHT), LEFT)
     answers = [robot.show(scene(bea=LEFT), box) for box in [LEFT] * 3 + [None] * 20]
     assert answers[2].contradicted and not any(answer.target for answer in answers)
+
+
+def test_a_box_that_stays_on_scenery_is_contradicted_after_two_seconds(vision):
+    robot = Robot(vision).introduce(scene(ann=LEFT), LEFT)
+    assert not any(robot.show(WALL, LEFT).contradicted for _ in range(10))
+    assert robot.show(WALL, LEFT, times=2).contradicted
+
+
+def test_neither_a_turned_back_nor_a_taught_object_is_taken_for_scenery(vision):
+    back = cv2.ellipse(scene(ann=LEFT), (80, 70), (40, 50), 0, 0, 360, (20, 30, 40), -1)
+    robot = Robot(vision).introduce(scene(ann=LEFT), LEFT)
+    assert not any(robot.show(back, LEFT).contradicted for _ in range(20))
+    robot = Robot(vision).introduce(back, LEFT)
+    assert not any(robot.show(WALL, LEFT).contradicted for _ in range(20))
+
+
+@pytest.mark.parametrize(("sureness", "stranger"), [(0.55, False), (0.9, True)])
+def test_a_faint_second_face_on_a_turning_head_is_not_held_to_be_a_bystander(sureness, stranger):
+    image, identity = scene(ann=LEFT), Identity()
+    detections = [Detection(LEFT, 0.9), Detection(LEFT._replace(x=LEFT.x - 35), sureness)]
+    face, second = FaceTracks().update(image, detections, [0.9, sureness], 0.0)
+    second.worn = clothing(WALL, LEFT)
+    identity.placement.see(image, LEFT)
+    identity.meet(LEFT, [face, second], lambda _: None, NO_FACES, chosen=True)
+    identity.placement.see(image, LEFT)
+    second.sureness = 0.7
+    verdict = identity.judge(Estimate(State.TRACKING, LEFT, 1.0), [second], lambda _: None)
+    assert verdict.contradicted is stranger
 
 
 def test_a_lost_target_is_found_again_elsewhere(vision):

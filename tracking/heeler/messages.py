@@ -81,7 +81,7 @@ class Feedback:
     verified: bool = False
     """The face model recognised `target`; under a name, as the person stored under it."""
     contradicted: bool = False
-    """The robot's estimate was on somebody else."""
+    """The robot's estimate was on somebody else, or on scenery."""
     needs_introduction: bool = False
     """The server does not know `target_id`, as after its restart."""
     refusal: Refusal | None = None

@@ -448,7 +448,7 @@ class Feedback(_message.Message):
     verified: _builtins.bool
     """The face model recognised the target."""
     contradicted: _builtins.bool
-    """The robot's estimate was on somebody else."""
+    """The robot's estimate was on somebody else, or on scenery."""
     needs_introduction: _builtins.bool
     """The server does not know target_id, as after its restart."""
     refusal: Global___Refusal.ValueType

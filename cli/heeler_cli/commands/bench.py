@@ -41,7 +41,7 @@ def tracker(
 
     With no DATASET, the footage is rendered by the simulator. Allow about five minutes.
 
-    Example: heeler bench ../shared/data/faces --frames 100 --memory-frames 5000
+    Example: heeler bench ../shared/data/faces --frames 100 --memory-frames 0
     """
     from heeler_lab.evaluation.bench import bench
     from heeler_robot.config import load_config, with_dictionary

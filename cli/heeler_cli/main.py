@@ -3,6 +3,7 @@
 import importlib
 import logging
 import pkgutil
+import signal
 import sys
 
 import click
@@ -59,6 +60,7 @@ def heeler() -> None:
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` hands it down as ignored
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     for package in ("heeler_robot", "heeler_server", "heeler_lab"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -27,6 +27,7 @@ FOLLOW = """
 import os, signal
 from heeler_cli.main import main
 os.login_tty(os.dup(0))
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # as in the background of a script
 signal.signal(signal.SIGUSR1, lambda *_: 1 / 0)
 main()
 """

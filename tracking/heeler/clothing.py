@@ -3,6 +3,7 @@
 import numpy as np
 
 from heeler.arrays import Floats, Image, Model
+from heeler.bhattacharyya import coefficient
 from heeler.box import Box
 from heeler.jit import kernel
 
@@ -46,7 +47,7 @@ def likeness(first: Model, second: Model) -> float | None:
     """The Bhattacharyya coefficient of the parts in view, or `None` if too little of either is."""
     if not (in_view(first) and in_view(second)):
         return None
-    return float(np.sqrt(first[:-1] * second[:-1]).sum() / np.sqrt((1 - first[-1]) * (1 - second[-1])))
+    return float(coefficient(first[:-1], second[:-1]) / np.sqrt((1 - first[-1]) * (1 - second[-1])))
 
 
 @kernel

@@ -9,6 +9,7 @@ import numpy as np
 from heeler import clothing
 from heeler.arrays import Floats, Image, Model
 from heeler.bank import Entry
+from heeler.bhattacharyya import coefficient
 from heeler.box import Box
 from heeler.cues import colour
 from heeler.cues.cells import CHANNELS, TARGET_CELLS, cells, match, mirrored
@@ -65,7 +66,7 @@ def colour_score(image: Image, box: Box, looks: Sequence[Look]) -> float:
     """What the colours in and below `box` add to a cosine. Clothes tell people apart best."""
     head, worn = colour.split(colour.colours(image, box))
     remembered = [colour.split(look.colours) for look in looks]
-    hue = max(float(np.sqrt(head * other).sum()) for other, _ in remembered)
+    hue = max(coefficient(head, other) for other, _ in remembered)
     alike = [value for _, other in remembered if (value := clothing.likeness(worn, other)) is not None]
     # An object has no clothes, so a mismatch below the box must not outweigh a close match within it.
     clothes = max(*alike, WORST_CLOTHES) if alike else UNSEEN_CLOTHES

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from heeler.arrays import Model
 from heeler.bank import Bank, Entry, scene_histogram
+from heeler.bhattacharyya import coefficient
 from heeler.box import Box
 from heeler.cues.colour import colours
 from heeler.cues.correlation import template
@@ -52,7 +53,7 @@ class Memory:
             return None
         scene = scene_histogram(frame.image, self._scene)
         entries = [entry for bank in (self.bank, stored) if bank and (entry := bank.nearest(scene))]
-        return max(entries, key=lambda entry: float(((entry.scene * scene) ** 0.5).sum()), default=None)
+        return max(entries, key=lambda entry: coefficient(entry.scene, scene), default=None)
 
     def looks(self, frame: Frame, stored: Bank | None) -> list[Look]:
         """What to search for under this frame's conditions."""

@@ -4,12 +4,12 @@ Whatever covers the target slowly, such as a doorpost, is learned as it comes, a
 But a head ends at its outline, while a post or a desk goes on past the box on both sides.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from heeler import clothing
-from heeler.arrays import Image, Model
+from heeler.arrays import Image
+from heeler.bhattacharyya import coefficient
 from heeler.box import Box
 from heeler.cues import colour
 from heeler.cues.correlation import TEMPLATE_CELLS
@@ -29,7 +29,7 @@ _STEP = 1.1
 
 class SceneryWatch:
     def __init__(self) -> None:
-        self._checked_at_s = -np.inf
+        self._checked_at_s = -math.inf
         self._strikes = 0
 
     def objects(self, frame: Frame, box: Box, looks: Callable[[], Sequence[Look]]) -> bool:
@@ -47,7 +47,7 @@ def _strikes(image: Image, box: Box, recall: Callable[[], Sequence[Look]]) -> in
 
     def beside(across: float, down: float) -> float:
         neighbour = box._replace(x=box.x + across * box.w, y=box.y + down * box.h)
-        return _likeness(inside, colour.within(image, neighbour))
+        return coefficient(inside, colour.within(image, neighbour))
 
     goes_on = max(min(beside(x, y), beside(-x, -y)) for x, y in ((_STEP, 0), (0, _STEP)))
     if goes_on < GOES_ON:
@@ -55,7 +55,7 @@ def _strikes(image: Image, box: Box, recall: Callable[[], Sequence[Look]]) -> in
     looks, worn = recall(), clothing.clothing(image, box)
     for head, clothes in (colour.split(look.colours) for look in looks):
         if (
-            _likeness(inside, head) > goes_on - MARGIN
+            coefficient(inside, head) > goes_on - MARGIN
             or (clothing.likeness(worn, clothes) or 0) > SAME_CLOTHES
         ):
             return 0
@@ -63,7 +63,3 @@ def _strikes(image: Image, box: Box, recall: Callable[[], Sequence[Look]]) -> in
     if best_fit(image, box, TEMPLATE_CELLS + 4, patterns)[0] > SAME_SHAPE:
         return 0
     return 2 if goes_on > PLAINLY_GOES_ON else 1
-
-
-def _likeness(first: Model, second: Model) -> float:
-    return float(np.sqrt(first * second).sum())

@@ -88,6 +88,7 @@ class Identity:
         if self.placement.framing is None:
             return self._await_face(estimate, tracks, embed)
         held = self.placement.under(estimate, tracks)
+        vacant = self._is_vacant(estimate, held)
 
         def odds(track: FaceTrack) -> float:
             unsure = UNSURE * max(SURE_DETECTION - track.sureness, 0)
@@ -111,14 +112,14 @@ class Identity:
         for track in tracks:
             looks = 0.8 * min(max(self._by_looks(track), WAS_BYSTANDER), WAS_TARGET)
             track.standing += STANDING_GAIN * (looks - track.standing)
-        return Verdict(contradicted=held is not None and self._is_stranger(held))
+        return Verdict(contradicted=self._is_stranger(held) if held else vacant)
 
-    def is_vacant(self, estimate: Estimate, tracks: list[FaceTrack], at_s: float) -> bool:
+    def _is_vacant(self, estimate: Estimate, held: FaceTrack | None) -> bool:
         """Whether the robot has long been sure of a place with nothing of the person. Ask once a frame."""
-        vacant = estimate.state is State.TRACKING and self.placement.other_below
-        if not vacant or self.placement.under(estimate, tracks):
+        if held or estimate.state is not State.TRACKING or not self.placement.other_below:
             self._vacant_answers = 0
             return False
+        at_s = self.placement.seen_at_s
         if self._vacant_answers == 0:
             self._vacant_since_s = at_s
         self._vacant_answers += 1

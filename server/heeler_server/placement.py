@@ -39,6 +39,7 @@ class Placement:
         """From a face to the operator's box, once the target is known to have a face."""
         self.face_px: float | None = None
         """The side of the target's face when it was last found."""
+        self.seen_at_s = -math.inf
         self._framing_samples = 0
         self._found_at_s = -math.inf
         self._target_below: Model | None = None
@@ -48,8 +49,9 @@ class Placement:
         self.other_below = False
         """What is below it is in view, and is plainly something else."""
 
-    def see(self, image: Image, box: Box | None) -> None:
+    def see(self, image: Image, box: Box | None, at_s: float) -> None:
         """Note the plain colours below the robot's estimate, which outlast a turn of the head."""
+        self.seen_at_s = at_s
         self._below = None if box is None else clothing.clothing(image, box, by_skin=False)
         self.same_below = self.other_below = False
         if self._below is not None and self._target_below is not None:

@@ -76,12 +76,10 @@ class Session:
         embed, box = partial(self._embed, image), offer.estimate.box
         if offer.target_id == NO_TARGET:
             return self._first_lock(tracks, embed)
-        self._identity.placement.see(image, box)
+        self._identity.placement.see(image, box, offer.captured_at_s)
         claim_confirmed = self._identity.claimed and offer.chosen and offer.estimate.state is State.TRACKING
         if not (box and (offer.introduces or claim_confirmed)):
-            vacant = self._identity.is_vacant(offer.estimate, tracks, offer.captured_at_s)
-            verdict = self._identity.judge(offer.estimate, tracks, embed)
-            return Verdict(contradicted=True) if vacant and verdict.track is None else verdict
+            return self._identity.judge(offer.estimate, tracks, embed)
         verdict = self._identity.meet(box, tracks, embed, self._stored, offer.chosen)
         self._teacher = Teacher()
         if not self._identity.claimed:

@@ -100,9 +100,9 @@ def test_a_faint_second_face_on_a_turning_head_is_not_held_to_be_a_bystander(sur
     detections = [Detection(LEFT, 0.9), Detection(LEFT._replace(x=LEFT.x - 35), sureness)]
     face, second = FaceTracks().update(image, detections, [0.9, sureness], 0.0)
     second.worn = clothing(WALL, LEFT)
-    identity.placement.see(image, LEFT)
+    identity.placement.see(image, LEFT, 0.0)
     identity.meet(LEFT, [face, second], lambda _: None, NO_FACES, chosen=True)
-    identity.placement.see(image, LEFT)
+    identity.placement.see(image, LEFT, 0.0)
     second.sureness = 0.7
     verdict = identity.judge(Estimate(State.TRACKING, LEFT, 1.0), [second], lambda _: None)
     assert verdict.contradicted is stranger

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from heeler.box import Box
 from heeler.errors import HeelerError
-from heeler.frame import Frame
-from heeler_robot.geometry import CameraSettings, Lens, view_fault
+from heeler.types.box import Box
+from heeler.types.frame import Frame
+from heeler_robot.cameras.lens import CameraSettings, Lens, view_fault
 from heeler_server.vision import Vision
 
 WANTED_SIGHTINGS = 20

@@ -10,16 +10,16 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from typing import TextIO
 
-from heeler.frame import Frame
+from heeler.types.frame import Frame
+from heeler_lab.benchmarks.relay import Relay
 from heeler_lab.emulation import LinkProfile
-from heeler_lab.relay import Relay
 from heeler_lab.sim.camera import SimulatedCamera
 from heeler_lab.sim.pioneer import SimulatedPioneer
 from heeler_lab.sim.pioneer_server import serve_tcp
 from heeler_lab.sim.serve import FPS, endless_world
 from heeler_lab.sim.world import World
-from heeler_robot.enrolment import read_join
-from heeler_robot.pipeline import Pipeline, Turn
+from heeler_robot.link.enrolment import read_join
+from heeler_robot.pipeline import Pipeline, StepRecord
 from heeler_robot.run import RunOptions, run
 from heeler_server.local import local_server
 
@@ -75,7 +75,7 @@ class _Show:
         self._dropped = False
         self._driven_m = self._driven_alone_m = 0.0
 
-    def watch(self, turn: Turn, pipeline: Pipeline) -> None:
+    def watch(self, turn: StepRecord, pipeline: Pipeline) -> None:
         self._started_at_s = self._started_at_s or turn.now_s
         if turn.estimate.box:
             self._locked_at_s = min(self._locked_at_s, turn.now_s)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from heeler.errors import HeelerError
-from heeler.messages import NO_TARGET, Command, Feedback, Offer, Receipt, Status
+from heeler.types.messages import NO_TARGET, Command, Feedback, Offer, Receipt, Status
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,19 @@
 
 import time
 
-from heeler.box import Box
 from heeler.dictionary import Dictionary
-from heeler.frame import Frame
-from heeler.messages import Feedback, Hello, Offer
 from heeler.tracker import Tracker
+from heeler.types.box import Box
+from heeler.types.frame import Frame
+from heeler.types.messages import Feedback, Hello, Offer
 from heeler.warm_up import warm_up
 from heeler_lab.emulation import EmulatedTransport, LinkProfile
 from heeler_robot.config import Config
-from heeler_robot.link import Link
-from heeler_robot.pilot import Pilot
-from heeler_robot.pipeline import Pipeline, Turn
-from heeler_server.intake import Refused, admit
-from heeler_server.session import Session
+from heeler_robot.following.pilot import Pilot
+from heeler_robot.link.link import Link
+from heeler_robot.pipeline import Pipeline, StepRecord
+from heeler_server.identity.session import Session
+from heeler_server.rpc.intake import Refused, admit
 from heeler_server.vision import Vision
 
 
@@ -43,7 +43,7 @@ class Offline:
         self.robot_cpu_s = 0.0
         """What the last step cost the robot."""
 
-    def step(self, frame: Frame, now_s: float | None = None) -> Turn:
+    def step(self, frame: Frame, now_s: float | None = None) -> StepRecord:
         self.robot_cpu_s = -time.thread_time()
         turn = self.pipeline.step(frame, frame.captured_at_s if now_s is None else now_s)
         self.robot_cpu_s += time.thread_time()

@@ -7,17 +7,17 @@ from pydantic import ValidationError
 
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
-from heeler.frame import Frame
-from heeler.messages import Command, Feedback, Offer, Receipt, Status
 from heeler.tracker import Tracker
+from heeler.types.frame import Frame
+from heeler.types.messages import Command, Feedback, Offer, Receipt, Status
 from heeler.warm_up import warm_up
-from heeler_robot.base import Order, Reading
+from heeler_robot.bases.base import DriveCommand, Reading
 from heeler_robot.config import Config
-from heeler_robot.link import Link
-from heeler_robot.pilot import Pilot
-from heeler_robot.pipeline import Pipeline, Turn
-from heeler_robot.recorded_bank import read_bank
-from heeler_robot.recording import BANK, DICTIONARY, HEADER, Recording
+from heeler_robot.files.recorded_bank import read_bank
+from heeler_robot.files.recording import BANK, DICTIONARY, HEADER, Recording
+from heeler_robot.following.pilot import Pilot
+from heeler_robot.link.link import Link
+from heeler_robot.pipeline import Pipeline, StepRecord
 
 
 def recorded_config(recording: Recording) -> Config:
@@ -55,7 +55,7 @@ class Replay:
         )
         self.robot_cpu_s = 0.0
 
-    def turns(self) -> Iterator[Turn]:
+    def turns(self) -> Iterator[StepRecord]:
         """What came with a turn whose image is missing is handed over with the next."""
         for entry in self._recording.entries():
             self._transport.waiting += entry.arrived
@@ -118,7 +118,7 @@ class _RecordedBase:
         readings, self.waiting = self.waiting, []
         return readings
 
-    def drive(self, order: Order) -> None:
+    def drive(self, order: DriveCommand) -> None:
         pass
 
     def latch(self, reason: str) -> None:

@@ -11,22 +11,22 @@ from pathlib import Path
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from heeler.box import Box
 from heeler.errors import HeelerError
-from heeler.estimate import State
-from heeler.messages import Feedback
-from heeler_lab.annotate import annotated
+from heeler.types.box import Box
+from heeler.types.estimate import State
+from heeler.types.messages import Feedback
 from heeler_lab.emulation import parse_link
 from heeler_lab.offline import Offline
 from heeler_lab.replay import Replay, recorded_config
-from heeler_lab.video_writer import VideoWriter
-from heeler_robot.camera import is_live, open_camera, public_name
+from heeler_lab.reports.annotate import annotated
+from heeler_lab.reports.video_writer import VideoWriter
+from heeler_robot.cameras.files import count_frames, read_frames
+from heeler_robot.cameras.live import is_live, open_camera, public_name
 from heeler_robot.config import Config, load_config, load_dictionary, with_dictionary
-from heeler_robot.outputs import check_outputs
-from heeler_robot.pipeline import Turn
-from heeler_robot.recording import Recording, is_recording
-from heeler_robot.track_csv import TrackCsv
-from heeler_robot.video import count_frames, read_frames
+from heeler_robot.files.outputs import check_outputs
+from heeler_robot.files.recording import Recording, is_recording
+from heeler_robot.files.track_csv import TrackCsv
+from heeler_robot.pipeline import StepRecord
 from heeler_server.vision import load_vision
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ DEFAULT_LINK = "lan"
 
 
 @dataclass(frozen=True)
-class Job:
+class TrackJob:
     """What is `None` takes its default or, for a recording, its recorded value."""
 
     source: str
@@ -51,12 +51,12 @@ class Job:
 
 
 @dataclass
-class Summary:
+class TrackSummary:
     states: Counter[State] = field(default_factory=Counter)
     answers: int = 0
     robot_cpu_s: float = 0.0
 
-    def add(self, turn: Turn, robot_cpu_s: float) -> None:
+    def add(self, turn: StepRecord, robot_cpu_s: float) -> None:
         self.states[turn.estimate.state] += 1
         self.answers += sum(isinstance(message, Feedback) for message in turn.arrived)
         self.robot_cpu_s += robot_cpu_s
@@ -70,7 +70,7 @@ class Summary:
         )
 
 
-def track(job: Job) -> Summary:
+def track(job: TrackJob) -> TrackSummary:
     """No output is touched until the first frame has been tracked."""
     recording = (
         Recording(Path(job.source)) if not is_live(job.source) and is_recording(Path(job.source)) else None
@@ -80,7 +80,7 @@ def track(job: Job) -> Summary:
     config = with_dictionary(config, job.dictionary)
     check_outputs([job.out, job.video], [job.source, job.config, config.dictionary])
     video = job.video and VideoWriter(job.video)
-    summary = Summary()
+    summary = TrackSummary()
     with ExitStack() as stack:
         runner, turns = _start(job, config, recording, stack)
         if (first := next(turns, None)) is None:
@@ -105,8 +105,8 @@ def track(job: Job) -> Summary:
 
 
 def _start(
-    job: Job, config: Config, recording: Recording | None, stack: ExitStack
-) -> tuple[Offline | Replay, Iterator[Turn]]:
+    job: TrackJob, config: Config, recording: Recording | None, stack: ExitStack
+) -> tuple[Offline | Replay, Iterator[StepRecord]]:
     dictionary = load_dictionary(config.dictionary)
     seed = job.seed if job.seed is not None else recording.header.seed if recording else 0
     if recording and not (job.link or job.box):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
-from heeler.bank_codec import unpack
+from heeler.bank.codec import unpack
 from heeler.errors import HeelerError
 from heeler_protos.v1.bank_pb2 import BankFile
 

@@ -7,9 +7,19 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from heeler.box import Box
-from heeler.estimate import Estimate, State
-from heeler.messages import Action, BaseStatus, Command, Detection, Feedback, Hello, Offer, Refusal, Status
+from heeler.types.box import Box
+from heeler.types.estimate import Estimate, State
+from heeler.types.messages import (
+    Action,
+    BaseStatus,
+    Command,
+    Detection,
+    Feedback,
+    Hello,
+    Offer,
+    Refusal,
+    Status,
+)
 from heeler_protos.channel import PROTOCOL_VERSION
 from heeler_protos.v1 import link_pb2 as wire
 

@@ -9,14 +9,14 @@ from pydantic import BaseModel, ValidationError
 
 from heeler import presets
 from heeler.dictionary import Dictionary
-from heeler.dictionary.preset import with_dictionary_cue
 from heeler.errors import HeelerError
+from heeler.presets import with_dictionary_cue
 from heeler.settings import Settings, TrackerSettings
-from heeler_robot.follow import FollowSettings
-from heeler_robot.geometry import CameraSettings
-from heeler_robot.link import LinkSettings
-from heeler_robot.safety import SafetySettings
-from heeler_robot.toml_file import read_toml
+from heeler_robot.cameras.lens import CameraSettings
+from heeler_robot.files.toml_file import read_toml
+from heeler_robot.following.controllers import FollowSettings
+from heeler_robot.link.link import LinkSettings
+from heeler_robot.safety.rules import SafetySettings
 
 
 class Config(Settings):

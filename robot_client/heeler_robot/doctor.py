@@ -9,16 +9,16 @@ from typing import NamedTuple
 from serial.tools.list_ports import comports
 
 from heeler.errors import HeelerError
-from heeler.frame import Frame
-from heeler_robot.base import Reading
-from heeler_robot.camera import is_live, open_camera, public_name
+from heeler.types.frame import Frame
+from heeler_robot.bases.base import Reading
+from heeler_robot.bases.pioneer.wire import tcp_address
+from heeler_robot.bases.supervisor import SupervisedBase, open_base
+from heeler_robot.cameras.lens import view_fault
+from heeler_robot.cameras.live import is_live, open_camera, public_name
 from heeler_robot.config import Config
-from heeler_robot.geometry import view_fault
-from heeler_robot.pioneer.latch import Latch
-from heeler_robot.pioneer.remote import RemoteBase, open_base
-from heeler_robot.pioneer.wire import tcp_address
-from heeler_robot.safety import NO_SONAR
-from heeler_robot.server_check import check_server
+from heeler_robot.link.server_check import check_server
+from heeler_robot.safety.latch import Latch
+from heeler_robot.safety.rules import NO_SONAR
 
 FIRST_FRAME_S = 10.0
 WATCH_CAMERA_S = 1.5
@@ -30,15 +30,15 @@ WAKE_BASE_S = 3.0
 LOW_BATTERY_V = 11.5
 
 
-class Result(StrEnum):
+class CheckResult(StrEnum):
     OK = "ok"
     FAIL = "FAIL"
     SKIP = "skip"
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     part: str
-    result: Result
+    result: CheckResult
     text: str
 
 
@@ -48,9 +48,9 @@ class Doctor:
         self._data_dir = data_dir
         self._frame_size: tuple[int, int] | None = None
 
-    def examine(self, camera: str | None, server: str | None, base: str | None) -> Iterator[Finding]:
+    def examine(self, camera: str | None, server: str | None, base: str | None) -> Iterator[Diagnosis]:
         """One part's failure does not keep the next from being checked."""
-        checks: dict[str, Callable[[], tuple[Result, str]]] = {
+        checks: dict[str, Callable[[], tuple[CheckResult, str]]] = {
             "camera": lambda: self._camera(camera),
             "view": self._view,
             "server": lambda: self._server(server),
@@ -59,69 +59,78 @@ class Doctor:
         }
         for part, check in checks.items():
             try:
-                yield Finding(part, *check())
+                yield Diagnosis(part, *check())
             except HeelerError as error:
-                yield Finding(part, Result.FAIL, str(error))
+                yield Diagnosis(part, CheckResult.FAIL, str(error))
 
-    def _camera(self, source: str | None) -> tuple[Result, str]:
+    def _camera(self, source: str | None) -> tuple[CheckResult, str]:
         if source is None:
-            return Result.SKIP, "Give --camera to check one; 0 is the first webcam."
+            return CheckResult.SKIP, "Give --camera to check one; 0 is the first webcam."
         name = public_name(source)
         count, last = _watch(source)
         if last is None:
-            return Result.FAIL, f"No frame from {name} in {FIRST_FRAME_S:g} s. Check its cable and power."
+            return (
+                CheckResult.FAIL,
+                f"No frame from {name} in {FIRST_FRAME_S:g} s. Check its cable and power.",
+            )
         self._frame_size = width, height = last.size
         if not is_live(source):
-            return Result.OK, f"{name} plays, at {width}x{height}."
+            return CheckResult.OK, f"{name} plays, at {width}x{height}."
         rate_hz = (count - 1) / WATCH_CAMERA_S
         if last.image.mean() < DARKEST:
-            return Result.FAIL, f"The image from {name} is black. Uncover the lens, or switch on a light."
+            return (
+                CheckResult.FAIL,
+                f"The image from {name} is black. Uncover the lens, or switch on a light.",
+            )
         if rate_hz < SLOWEST_HZ:
-            return Result.FAIL, (
+            return CheckResult.FAIL, (
                 f"{name} gives {rate_hz:.0f} new frames a second, and driving needs {SLOWEST_HZ:g}. "
                 "Add light, lower its resolution, or try another USB port."
             )
-        return Result.OK, f"{name} gives {width}x{height} at {rate_hz:.0f} frames a second."
+        return CheckResult.OK, f"{name} gives {width}x{height} at {rate_hz:.0f} frames a second."
 
-    def _view(self) -> tuple[Result, str]:
+    def _view(self) -> tuple[CheckResult, str]:
         camera, (width, height) = self._config.camera, self._frame_size or USUAL_SIZE
         if fault := view_fault(camera, (width, height)):
-            return Result.FAIL, fault
-        return Result.OK, (
+            return CheckResult.FAIL, fault
+        return CheckResult.OK, (
             f"A face at 1 m is in view at {width}x{height}, if the lens is {camera.height_m:g} m high and "
             f"tilted up by {camera.pitch_deg:g} degrees, as the settings say."
         )
 
-    def _server(self, join: str | None) -> tuple[Result, str]:
+    def _server(self, join: str | None) -> tuple[CheckResult, str]:
         if join == "local":
-            return Result.SKIP, "`heeler follow` starts a local server itself."
+            return CheckResult.SKIP, "`heeler follow` starts a local server itself."
         if answer := check_server(join, self._data_dir):
-            return Result.OK, answer
-        return Result.SKIP, "None is given or remembered. Give --server the output of `heeler join-string`."
+            return CheckResult.OK, answer
+        return (
+            CheckResult.SKIP,
+            "None is given or remembered. Give --server the output of `heeler join-string`.",
+        )
 
-    def _base(self, address: str | None) -> tuple[Result, str]:
+    def _base(self, address: str | None) -> tuple[CheckResult, str]:
         if address is None:
             ports = ", ".join(sorted(port.device for port in comports())) or "none"
-            return Result.SKIP, f"Give --base to check one. Serial ports here: {ports}."
+            return CheckResult.SKIP, f"Give --base to check one. Serial ports here: {ports}."
         safety = self._config.safety
         with open_base(address, safety, self._data_dir, quiet=True) as base:
             reading, fault = _wake(base, safety.sonar_fitted)
             report = base.report
         if reading is None or report is None:
-            return Result.FAIL, f"The base at {address} answered and then fell silent. Check its cable."
+            return CheckResult.FAIL, f"The base at {address} answered and then fell silent. Check its cable."
         rate = "" if tcp_address(address) else f", {report.baud} baud"
         found = f"A {report.model} at {address}{rate}, battery {reading.battery_v:.1f} V"
         if fault:
-            return Result.FAIL, f"{found}. It cannot advance: {fault}."
+            return CheckResult.FAIL, f"{found}. It cannot advance: {fault}."
         if reading.battery_v < LOW_BATTERY_V:
-            return Result.FAIL, f"{found}. Charge the battery."
+            return CheckResult.FAIL, f"{found}. Charge the battery."
         sonar = "sonar works" if safety.sonar_fitted else "sonar is not used"
-        return Result.OK, f"{found}. The motors switch on, and the {sonar}."
+        return CheckResult.OK, f"{found}. The motors switch on, and the {sonar}."
 
-    def _stop(self) -> tuple[Result, str]:
+    def _stop(self) -> tuple[CheckResult, str]:
         if reason := Latch(self._data_dir).reason():
-            return Result.FAIL, f"Stopped by {reason}. When it is safe to move, run `heeler resume`."
-        return Result.OK, "No stop is latched."
+            return CheckResult.FAIL, f"Stopped by {reason}. When it is safe to move, run `heeler resume`."
+        return CheckResult.OK, "No stop is latched."
 
 
 def _watch(source: str) -> tuple[int, Frame | None]:
@@ -139,7 +148,7 @@ def _watch(source: str) -> tuple[int, Frame | None]:
     return count, last
 
 
-def _wake(base: RemoteBase, needs_sonar: bool) -> tuple[Reading | None, str | None]:
+def _wake(base: SupervisedBase, needs_sonar: bool) -> tuple[Reading | None, str | None]:
     """Wait for the motors and a round of the sonar. Returns the last reading, and what is still amiss."""
     reading = None
     until_s = time.monotonic() + WAKE_BASE_S

@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from heeler.arrays import Warp
-from heeler.box import Box
 from heeler.errors import HeelerError
-from heeler.estimate import Estimate, State
-from heeler.frame import Frame
-from heeler.messages import NO_TARGET, Action, Command, Feedback, Receipt, Status
-from heeler.names import check_name
 from heeler.tracker import Tracker
-from heeler_robot.base import Order, Reading
-from heeler_robot.face_check import FaceCheck
-from heeler_robot.link import Link, Target
-from heeler_robot.pilot import Pilot
+from heeler.types.arrays import Warp
+from heeler.types.box import Box
+from heeler.types.estimate import Estimate, State
+from heeler.types.frame import Frame
+from heeler.types.messages import NO_TARGET, Action, Command, Feedback, Receipt, Status
+from heeler.types.names import check_name
+from heeler_robot.bases.base import DriveCommand, Reading
+from heeler_robot.following.face_check import FaceCheck
+from heeler_robot.following.pilot import Pilot
+from heeler_robot.link.link import Link, Target
 
 if TYPE_CHECKING:
-    from heeler_robot.bank_copy import BankCopy
+    from heeler_robot.bank.copy import BankCopy
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ FACE_CHECKS = 10
 
 
 @dataclass(frozen=True)
-class Turn:
+class StepRecord:
     """All that went into one step of the loop, and all that came out."""
 
     frame: Frame
@@ -42,7 +42,7 @@ class Turn:
     estimate: Estimate
     trusted: bool
     readings: list[Reading]
-    order: Order | None
+    order: DriveCommand | None
 
 
 class Pipeline:
@@ -77,7 +77,7 @@ class Pipeline:
         """Whether the base may move toward the target."""
         return self.target.id != NO_TARGET and (self.target.chosen or self._verified or self._auto_start)
 
-    def step(self, frame: Frame, now_s: float, commands: Iterable[Command] = ()) -> Turn:
+    def step(self, frame: Frame, now_s: float, commands: Iterable[Command] = ()) -> StepRecord:
         """`commands` are the local operator's. Nothing here waits for the network."""
         self.listen(now_s, commands)
         arrived, self._between_frames = self._between_frames, []
@@ -88,7 +88,7 @@ class Pipeline:
         order = pilot.steer(frame, estimate, self.trusted, self._sized(frame, estimate)) if pilot else None
         self._tell_server(frame, estimate, now_s)
         readings = pilot.readings if pilot else []
-        return Turn(frame, now_s, arrived, warp, estimate, self.trusted, readings, order)
+        return StepRecord(frame, now_s, arrived, warp, estimate, self.trusted, readings, order)
 
     def listen(self, now_s: float, commands: Iterable[Command] = ()) -> None:
         """Take in feedback and commands. Call it while the camera is silent too, so that a stop is heard."""

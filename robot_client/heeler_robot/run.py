@@ -13,31 +13,31 @@ from pathlib import Path
 
 import cv2
 
-from heeler.box import Box
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
-from heeler.frame import Frame
-from heeler.messages import NO_TARGET, Hello
 from heeler.tracker import Tracker
+from heeler.types.box import Box
+from heeler.types.frame import Frame
+from heeler.types.messages import NO_TARGET, Hello
 from heeler.warm_up import warm_up
-from heeler_robot.bank_copy import BankCopy
-from heeler_robot.base import Order, Velocity
+from heeler_robot.bank.copy import BankCopy
+from heeler_robot.bases.base import DriveCommand, Velocity
+from heeler_robot.bases.supervisor import open_base
 from heeler_robot.config import Config, load_dictionary
-from heeler_robot.grpc_transport import GrpcTransport
-from heeler_robot.keyboard import KEYS, Keyboard
-from heeler_robot.link import Link
-from heeler_robot.pilot import Pilot
-from heeler_robot.pioneer.remote import open_base
-from heeler_robot.pipeline import Pipeline, Turn
-from heeler_robot.recorder import Recorder
-from heeler_robot.track_csv import TrackCsv
+from heeler_robot.files.recorder import Recorder
+from heeler_robot.files.track_csv import TrackCsv
+from heeler_robot.following.pilot import Pilot
+from heeler_robot.link.grpc_transport import GrpcTransport
+from heeler_robot.link.link import Link
+from heeler_robot.operator.keyboard import KEYS, Keyboard
+from heeler_robot.pipeline import Pipeline, StepRecord
 
 log = logging.getLogger(__name__)
 
 DICTIONARY_PATIENCE_S = 60.0
 
 Camera = AbstractContextManager[Iterable[Frame | None]]
-Watcher = Callable[[Turn, Pipeline], None]
+Watcher = Callable[[StepRecord, Pipeline], None]
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def run(options: RunOptions, camera: Camera, watch: Watcher | None = None) -> No
     """Follow until the camera ends or a signal comes. `watch` sees each turn, in place of the log."""
     _check_fit_to_drive(options)
     cv2.setNumThreads(1)
-    watch = watch or _News()
+    watch = watch or _LockLog()
     with suppress(KeyboardInterrupt), _signals_interrupt(), ExitStack() as stack:
         recorder = _recorder(options)
         pipeline = _assemble(options, stack)
@@ -69,7 +69,7 @@ def run(options: RunOptions, camera: Camera, watch: Watcher | None = None) -> No
         if keyboard.active and (pipeline.pilot or options.person):
             log.info("%s", KEYS)
         gc.freeze()  # a full collection over everything imported would stall the loop for several frames
-        writers: list[Callable[[Turn], None]] | None = None
+        writers: list[Callable[[StepRecord], None]] | None = None
         for frame in frames:
             if frame is None:
                 pipeline.listen(time.monotonic(), keyboard.commands())
@@ -147,8 +147,8 @@ def _recorder(options: RunOptions) -> Recorder | None:
 
 def _writers(
     out: Path | None, recorder: Recorder | None, pipeline: Pipeline, stack: ExitStack
-) -> list[Callable[[Turn], None]]:
-    writers: list[Callable[[Turn], None]] = []
+) -> list[Callable[[StepRecord], None]]:
+    writers: list[Callable[[StepRecord], None]] = []
     if out:
         rows = stack.enter_context(TrackCsv(out))
         writers.append(lambda turn: rows.write(turn.frame, turn.estimate))
@@ -157,17 +157,19 @@ def _writers(
         writers.append(lambda turn: recorder.write(turn, pipeline.tracker.stored))
     if pipeline.pilot:
         # Closing a writer can take a while, and the base should not roll on meanwhile.
-        stack.callback(lambda base: base.drive(Order(Velocity.ZERO, time.monotonic())), pipeline.pilot.base)
+        stack.callback(
+            lambda base: base.drive(DriveCommand(Velocity.ZERO, time.monotonic())), pipeline.pilot.base
+        )
     return writers
 
 
-class _News:
+class _LockLog:
     """Logs each change in who is followed."""
 
     def __init__(self) -> None:
         self._said = ""
 
-    def __call__(self, turn: Turn, pipeline: Pipeline) -> None:
+    def __call__(self, turn: StepRecord, pipeline: Pipeline) -> None:
         if pipeline.target.id == NO_TARGET:
             news = "Looking for somebody to follow."
         elif turn.estimate.box is None:

@@ -20,24 +20,24 @@ import uvicorn
 from filelock import FileLock, Timeout
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from heeler.box import Box
 from heeler.errors import HeelerError
-from heeler.estimate import Estimate, State
-from heeler.messages import Hello, Offer
 from heeler.settings import TrackerSettings
+from heeler.types.box import Box
+from heeler.types.estimate import Estimate, State
+from heeler.types.messages import Hello, Offer
 from heeler_protos.channel import SERVER_OPTIONS
 from heeler_protos.join import Address
 from heeler_protos.v1.link_pb2_grpc import add_RobotLinkServicer_to_server
 from heeler_server import listening
-from heeler_server.access import Access
-from heeler_server.bank_service import add_bank_service
-from heeler_server.bank_store import BankStore
-from heeler_server.fleet import Fleet
+from heeler_server.bank.store import BankStore
+from heeler_server.fleet.fleet import Fleet
+from heeler_server.identity.session import Session
 from heeler_server.options import ServerOptions
-from heeler_server.scheduler import Scheduler
-from heeler_server.service import RobotLink
-from heeler_server.session import Session
-from heeler_server.trust import Trust
+from heeler_server.rpc.bank_service import add_bank_service
+from heeler_server.rpc.link_service import RobotLink
+from heeler_server.rpc.scheduler import Scheduler
+from heeler_server.trust.credentials import Trust
+from heeler_server.trust.interceptor import Access
 from heeler_server.vision import Vision, load_vision
 from heeler_server.web import create_app, http_config
 

@@ -9,7 +9,7 @@ import ifaddr
 
 from heeler.errors import HeelerError
 from heeler_protos.join import Address
-from heeler_server.trust import Trust
+from heeler_server.trust.credentials import Trust
 
 Host = IPv4Address | IPv6Address
 

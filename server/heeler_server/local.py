@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from heeler.errors import HeelerError
 from heeler_server.options import ServerOptions
-from heeler_server.trust import Trust
+from heeler_server.trust.credentials import Trust
 
 EXIT_WAIT_S = 10.0
 

@@ -4,9 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 from heeler.errors import HeelerError
-from heeler_cli import bench_bank
+from heeler_cli.commands.bench import bank as bench_bank
 from heeler_cli.main import heeler
-from heeler_server.bank_store import BankStore
+from heeler_server.bank.store import BankStore
 from support.banks import files, teach
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from heeler import Box
 from heeler_cli.main import heeler
-from heeler_lab.datasets import load_dataset
-from heeler_lab.measures import score
+from heeler_lab.evaluation.datasets import load_dataset
+from heeler_lab.evaluation.measures import score
 from heeler_server.local import local_server
 from support.footage import write_sequence
 from support.pioneer import wait_for

@@ -19,7 +19,7 @@ from heeler_server.app import dashboard_tls
 from heeler_server.listening import reachable_host
 from heeler_server.local import local_server
 from heeler_server.options import ServerOptions
-from heeler_server.trust import Trust
+from heeler_server.trust.credentials import Trust
 from support.network import PATIENCE_S, answered, eventually, probe
 
 

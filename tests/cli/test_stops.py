@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from heeler_lab.sim.pioneer_server import serve_pty, serve_tcp
-from heeler_robot.base import Velocity
-from heeler_robot.pioneer.latch import Latch
+from heeler_robot.bases.base import Velocity
+from heeler_robot.safety.latch import Latch
 from support import ip_camera
 from support.pioneer import WatchedPioneer, heeler, stop_delay_s, wait_for
 

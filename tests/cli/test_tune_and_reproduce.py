@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
 from heeler.settings import Rule
-from heeler_cli.bench_cues import cues
+from heeler_cli.commands.bench.cues import cues
 from heeler_cli.commands.tune import RULES
 from heeler_cli.main import heeler
 from heeler_robot.config import load_config

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from heeler.errors import HeelerError
-from heeler.frame import Frame
+from heeler.types.frame import Frame
 from heeler_lab.calibrate import calibrate
 from heeler_lab.sim.building import Building
-from heeler_lab.sim.renderer import Moment, Renderer
-from heeler_robot.geometry import CameraSettings, Lens
+from heeler_lab.sim.renderer import Renderer, SceneState
+from heeler_robot.cameras.lens import CameraSettings, Lens
 from heeler_server.vision import load_vision
 from support.following import person
 
@@ -22,7 +22,7 @@ def seen_from():
     renderer = Renderer(Building(), [subject], TRUE, SIZE)
 
     def frame(range_m):
-        moment = Moment(3 + 2.5j - range_m, 0.1, [subject.stance(0, 0)])
+        moment = SceneState(3 + 2.5j - range_m, 0.1, [subject.stance(0, 0)])
         return Frame(0, 0.0, renderer.render(moment, moment))
 
     return frame

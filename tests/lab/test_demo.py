@@ -11,9 +11,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from heeler_robot.camera import open_camera
-from heeler_robot.pioneer.remote import open_base
-from heeler_robot.safety import SafetySettings
+from heeler_robot.bases.supervisor import open_base
+from heeler_robot.cameras.live import open_camera
+from heeler_robot.safety.rules import SafetySettings
 
 DEADLINE_S = 240
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and pseudo-terminals")

@@ -1,7 +1,7 @@
 import pytest
 
 from heeler import HeelerError
-from heeler.messages import Feedback
+from heeler.types.messages import Feedback
 from heeler_lab.emulation import EmulatedTransport, LinkProfile, parse_link
 from support.network import offer
 

@@ -13,22 +13,22 @@ import cv2
 import pytest
 
 from heeler.errors import HeelerError
-from heeler.estimate import LOST
-from heeler.frame import Frame
-from heeler.messages import Action, Command, Feedback
 from heeler.tracker import Tracker
+from heeler.types.estimate import LOST
+from heeler.types.frame import Frame
+from heeler.types.messages import Action, Command, Feedback
 from heeler_lab.emulation import PROFILES, EmulatedTransport
 from heeler_lab.replay import Replay, recorded_config
-from heeler_lab.track import Job, track
-from heeler_robot import recorder as recorder_module
-from heeler_robot.base import Pose, Reading, Velocity
+from heeler_lab.track import TrackJob, track
+from heeler_robot.bases.base import Pose, Reading, Velocity
+from heeler_robot.cameras.files import count_frames, read_frames
 from heeler_robot.config import Config, load_config
-from heeler_robot.link import Link
-from heeler_robot.pilot import Pilot
-from heeler_robot.pipeline import Pipeline, Turn
-from heeler_robot.recorder import Recorder
-from heeler_robot.recording import Recording
-from heeler_robot.video import count_frames, read_frames
+from heeler_robot.files import recorder as recorder_module
+from heeler_robot.files.recorder import Recorder
+from heeler_robot.files.recording import Recording
+from heeler_robot.following.pilot import Pilot
+from heeler_robot.link.link import Link
+from heeler_robot.pipeline import Pipeline, StepRecord
 from support.footage import moving_patch, shade, write_video
 
 IMAGES, BOXES = moving_patch(60)
@@ -36,7 +36,7 @@ START_S = 5000.0
 
 
 def plain_turn(index):
-    return Turn(Frame(index, index / 30, shade(index)), index / 30, [], None, LOST, False, [], None)
+    return StepRecord(Frame(index, index / 30, shade(index)), index / 30, [], None, LOST, False, [], None)
 
 
 def record_plain(folder, count):
@@ -97,7 +97,7 @@ def test_replay_repeats_the_run_with_its_feedback_commands_and_odometry(live):
 
 
 def test_track_of_a_recording_keeps_its_frame_numbers(live, tmp_path):
-    track(Job(str(live[0]), out=tmp_path / "track.csv"))
+    track(TrackJob(str(live[0]), out=tmp_path / "track.csv"))
     rows = list(csv.DictReader((tmp_path / "track.csv").read_text().splitlines()))
     assert [int(row["frame"]) for row in rows] == list(range(60))
     assert float(rows[-1]["x"]) == pytest.approx(live[1][-1].estimate.box.x, abs=8)
@@ -167,7 +167,7 @@ def test_recording_and_track_of_a_killed_run_are_readable(tmp_path):
                 time.sleep(0.05)
         finally:
             client.kill()
-    summary = track(Job(str(tmp_path / "run")))
+    summary = track(TrackJob(str(tmp_path / "run")))
     assert summary.states["tracking"] >= 15
     assert len((tmp_path / "live.csv").read_text().splitlines()) > summary.states.total()
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from pydantic import BaseModel
 
-from heeler.box import Box
 from heeler.errors import HeelerError
-from heeler.estimate import LOST, Estimate, State
-from heeler.messages import Action, BaseStatus, Command, Detection, Feedback, Offer, Refusal, Status
-from heeler.names import check_name
+from heeler.types.box import Box
+from heeler.types.estimate import LOST, Estimate, State
+from heeler.types.messages import Action, BaseStatus, Command, Detection, Feedback, Offer, Refusal, Status
+from heeler.types.names import check_name
 from heeler_protos import convert
 from heeler_protos.join import Address, Join
 from heeler_protos.private_file import PrivateFile

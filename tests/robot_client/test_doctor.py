@@ -2,9 +2,9 @@ import pytest
 
 from heeler_lab.sim.pioneer_server import serve_tcp
 from heeler_robot import doctor
+from heeler_robot.cameras.lens import CameraSettings
 from heeler_robot.config import Config
-from heeler_robot.doctor import Doctor, Result
-from heeler_robot.geometry import CameraSettings
+from heeler_robot.doctor import CheckResult, Doctor
 from support.ip_camera import PASSWORD, ip_camera
 from support.pioneer import WatchedPioneer, heeler
 
@@ -52,7 +52,7 @@ def test_a_fault_of_the_base_comes_with_its_cure(tmp_path, switch, value, advice
     setattr(pioneer, switch, value)
     with serve_tcp(pioneer) as address:
         found = findings(tmp_path, base=address)["base"]
-    assert found.result is Result.FAIL and advice in found.text
+    assert found.result is CheckResult.FAIL and advice in found.text
 
 
 def test_a_frozen_camera_fails(tmp_path, monkeypatch):
@@ -60,10 +60,10 @@ def test_a_frozen_camera_fails(tmp_path, monkeypatch):
     with ip_camera("http") as camera:
         camera.mode, camera.number = "repeat", 20
         found = findings(tmp_path, camera=camera.address)["camera"]
-    assert found.result is Result.FAIL and "0 new frames" in found.text
+    assert found.result is CheckResult.FAIL and "0 new frames" in found.text
 
 
 def test_a_level_camera_at_knee_height_is_told_to_tilt(tmp_path):
     doctor = Doctor(Config(camera=CameraSettings(pitch_deg=0)), tmp_path)
     [found] = [found for found in doctor.examine(None, None, None) if found.part == "view"]
-    assert found.result is Result.FAIL and "Tilt" in found.text
+    assert found.result is CheckResult.FAIL and "Tilt" in found.text

@@ -5,13 +5,13 @@ from dataclasses import replace
 import pytest
 
 from heeler import Frame, State
-from heeler.messages import Action, Command, Hello
+from heeler.types.messages import Action, Command, Hello
 from heeler_lab.emulation import parse_link
 from heeler_lab.offline import Offline
-from heeler_robot.base import Velocity
+from heeler_robot.bases.base import Velocity
 from heeler_robot.config import Config, load_config
-from heeler_robot.pilot import Pilot
-from heeler_server.session import Session
+from heeler_robot.following.pilot import Pilot
+from heeler_server.identity.session import Session
 from heeler_server.vision import load_vision
 from support.pioneer import Rig
 from support.stage import WALL, head_at, is_on, scene

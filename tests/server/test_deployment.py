@@ -10,7 +10,7 @@ import pytest
 
 from heeler_cli.commands import follow, serve
 from heeler_protos.join import Address
-from heeler_server.trust import Trust
+from heeler_server.trust.credentials import Trust
 from support.dashboard import Site
 
 ROOT = Path(__file__).parents[2]

@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from heeler.box import Box
 from heeler.dictionary import Dictionary
 from heeler.settings import BankSettings, CueSettings, TrackerSettings
+from heeler.types.box import Box
 from heeler_protos.v1.bank_pb2 import BankCheck
-from heeler_robot.bank_folder import BankFolder
-from heeler_robot.bank_sync import BankSync
+from heeler_robot.bank.folder import BankFolder
+from heeler_robot.bank.sync import BankSync
 
 DEFAULT = TrackerSettings()
 THESIS = TrackerSettings(

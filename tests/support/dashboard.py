@@ -13,14 +13,14 @@ import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
-from heeler.box import Box
-from heeler.estimate import Estimate, State
-from heeler.messages import BaseStatus, Detection, Feedback, Offer, Receipt, Status
 from heeler.settings import TrackerSettings
-from heeler_server.bank_store import BankStore
-from heeler_server.fleet import Fleet
-from heeler_server.trust import Trust
-from heeler_server.views import Moment
+from heeler.types.box import Box
+from heeler.types.estimate import Estimate, State
+from heeler.types.messages import BaseStatus, Detection, Feedback, Offer, Receipt, Status
+from heeler_server.bank.store import BankStore
+from heeler_server.fleet.fleet import Fleet
+from heeler_server.fleet.views import TimelinePoint
+from heeler_server.trust.credentials import Trust
 from heeler_server.web import create_app, http_config
 
 FRAME_SIZE = (640, 480)
@@ -76,7 +76,7 @@ class Puppet:
         self.site.call(self.site.fleet.confirm, self._robot, Receipt(self.commands[-1].id, refusal))
 
     def remember(self, age_s, linked=True, state=State.TRACKING, confidence=0.8):
-        moment = Moment(0, state, confidence, linked, int(linked))
+        moment = TimelinePoint(0, state, confidence, linked, int(linked))
         self.site.call(self._robot.remember, self.site.now_s - age_s, moment)
 
     def send_frame(self, image=None, refusal=None):

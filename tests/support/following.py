@@ -5,8 +5,8 @@ from collections import deque
 
 import numpy as np
 
-from heeler.estimate import LOST, Estimate, State
-from heeler.frame import Frame
+from heeler.types.estimate import LOST, Estimate, State
+from heeler.types.frame import Frame
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.camera import SimulatedCamera
 from heeler_lab.sim.figure import LOOKS
@@ -14,10 +14,10 @@ from heeler_lab.sim.people import TICK_S, Person
 from heeler_lab.sim.pioneer import SimulatedPioneer
 from heeler_lab.sim.pioneer_virtual import virtual_base
 from heeler_lab.sim.world import World
-from heeler_robot.follow import FollowSettings
-from heeler_robot.geometry import CameraSettings
-from heeler_robot.pilot import Pilot
-from heeler_robot.safety import SafetySettings
+from heeler_robot.cameras.lens import CameraSettings
+from heeler_robot.following.controllers import FollowSettings
+from heeler_robot.following.pilot import Pilot
+from heeler_robot.safety.rules import SafetySettings
 
 SIZE = (320, 240)
 STEP_S = 0.1

@@ -6,7 +6,7 @@ import av
 import cv2
 import numpy as np
 
-from heeler.box import Box
+from heeler.types.box import Box
 
 
 def shade(number, size=(64, 48)):

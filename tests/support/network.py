@@ -11,15 +11,15 @@ import grpc
 import httpx
 import numpy as np
 
-from heeler.estimate import LOST
-from heeler.messages import Hello, Offer
 from heeler.settings import TrackerSettings
-from heeler_lab.link_faults import Probe
+from heeler.types.estimate import LOST
+from heeler.types.messages import Hello, Offer
+from heeler_lab.benchmarks.link_faults import Probe
 from heeler_protos import convert
 from heeler_protos.v1 import link_pb2 as wire
 from heeler_protos.v1.link_pb2_grpc import RobotLinkStub
-from heeler_robot.enrolment import Membership
-from heeler_robot.grpc_transport import GrpcTransport
+from heeler_robot.link.enrolment import Membership
+from heeler_robot.link.grpc_transport import GrpcTransport
 
 HELLO = Hello(1, TrackerSettings())
 BLANK = np.full((48, 64, 3), 128, np.uint8)

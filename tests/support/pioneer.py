@@ -9,10 +9,10 @@ import numpy as np
 
 from heeler_lab.sim.pioneer import SimulatedPioneer
 from heeler_lab.sim.pioneer_virtual import virtual_base
-from heeler_robot.base import Order, Pose, Velocity
-from heeler_robot.pioneer.models import MODELS
-from heeler_robot.pioneer.packets import Op, Parser, argument, command
-from heeler_robot.safety import SafetySettings
+from heeler_robot.bases.base import DriveCommand, Pose, Velocity
+from heeler_robot.bases.pioneer.models import MODELS
+from heeler_robot.bases.pioneer.packets import Op, Parser, argument, command
+from heeler_robot.safety.rules import SafetySettings
 
 CRUISE = Velocity(0.3, 0.0)
 
@@ -92,7 +92,7 @@ class Rig:
             self.readings += self.base.readings(self.now_s)
             if velocity:
                 range_m = None if person_x_m is None else person_x_m(self.now_s) - self.floor.pose.x_m
-                self.base.drive(Order(velocity, seen_at_s or self.now_s, range_m))
+                self.base.drive(DriveCommand(velocity, seen_at_s or self.now_s, range_m))
         return self
 
 
@@ -108,7 +108,7 @@ def drive_until(base, condition, velocity=CRUISE):
     """Keep giving a real driver fresh orders."""
 
     def step():
-        base.drive(Order(velocity, time.monotonic()))
+        base.drive(DriveCommand(velocity, time.monotonic()))
         return condition()
 
     wait_for(step)

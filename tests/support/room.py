@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 import tomli_w
 
-from heeler.box import Box
-from heeler.frame import Frame
-from heeler.messages import Detection
 from heeler.room.camera import Camera
 from heeler.room.head import CHEST_BELOW_M, FACE_SIZE_M, MOUTH_BELOW_M
+from heeler.types.box import Box
+from heeler.types.frame import Frame
+from heeler.types.messages import Detection
 from support.footage import write_video
 
 SIZE = (320, 240)

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from heeler.box import Box
-from heeler.frame import Frame
+from heeler.types.box import Box
+from heeler.types.frame import Frame
 from heeler_lab.tuning.clips import Clip
 
 PATTERN = cv2.resize(np.random.default_rng(0).integers(90, 256, (3, 3, 3), np.uint8), (24, 24))

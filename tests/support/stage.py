@@ -5,8 +5,8 @@ import numpy as np
 from matplotlib import cbook
 from skimage import data
 
-from heeler.box import Box
-from heeler.frame import Frame
+from heeler.types.box import Box
+from heeler.types.frame import Frame
 
 SIZE = (320, 240)
 WALL = cv2.resize(np.random.default_rng(3).integers(110, 190, (9, 12, 3), np.uint8), SIZE)

@@ -50,7 +50,7 @@ def test_a_target_that_leaves_over_any_edge_is_lost_within_a_second(step):
     heads = [head_at(160 + step[0] * n, 70 + step[1] * n) for n in range(75)]
     gone = next(n for n, head in enumerate(heads) if head.intersection(Box(0, 0, 320, 240)) is None)
     estimates = follow([scene(ann=head) if n < gone else WALL for n, head in enumerate(heads)])
-    assert set(estimates[gone + 30 :]) == {heeler.estimate.LOST}
+    assert set(estimates[gone + 30 :]) == {heeler.types.estimate.LOST}
 
 
 def test_a_target_that_vanishes_is_lost_within_a_second():

@@ -4,14 +4,14 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from heeler.box import Box
     from heeler.errors import HeelerError
-    from heeler.estimate import Estimate, State
-    from heeler.frame import Frame
-    from heeler.messages import Feedback
     from heeler.presets import preset
     from heeler.settings import TrackerSettings
     from heeler.tracker import Tracker
+    from heeler.types.box import Box
+    from heeler.types.estimate import Estimate, State
+    from heeler.types.frame import Frame
+    from heeler.types.messages import Feedback
 
 __all__ = [
     "Box",
@@ -26,12 +26,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Box": "box",
-    "Estimate": "estimate",
-    "Feedback": "messages",
-    "Frame": "frame",
+    "Box": "types.box",
+    "Estimate": "types.estimate",
+    "Feedback": "types.messages",
+    "Frame": "types.frame",
     "HeelerError": "errors",
-    "State": "estimate",
+    "State": "types.estimate",
     "Tracker": "tracker",
     "TrackerSettings": "settings",
     "preset": "presets",

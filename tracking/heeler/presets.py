@@ -50,8 +50,17 @@ _PRESETS = {
             "bank": BankSettings(scene="rgb", clustered=False),
         }
     ),
+    # Barnard et al., section 2.2: 50 particles over position, scale and velocity.
+    "dictionary": TrackerSettings(
+        policy="reset",
+        particles=50,
+        cues=(CueSettings(kind="dictionary"),),
+        rule="product",
+        motion=MotionSettings(order=1, position=0.15, scale=0.01, velocity=0.3),
+        bank=BankSettings(scene="off"),
+    ),
 }
-NAMES = (*_PRESETS, "dictionary")
+NAMES = tuple(_PRESETS)
 
 
 def preset(name: str) -> TrackerSettings:
@@ -59,8 +68,11 @@ def preset(name: str) -> TrackerSettings:
     known = name.strip().lower()
     if known not in NAMES:
         raise HeelerError(f"There is no preset {name!r}. Choose one of: {', '.join(NAMES)}.")
-    if known == "dictionary":
-        from heeler.dictionary.preset import PRESET  # the other presets need not load that package
-
-        return PRESET
     return _PRESETS[known]
+
+
+def with_dictionary_cue(settings: TrackerSettings) -> TrackerSettings:
+    """`settings` with a dictionary cue, unless they have one: whoever names a dictionary wants it used."""
+    if any(cue.kind == "dictionary" for cue in settings.cues):
+        return settings
+    return settings.model_copy(update={"cues": (*settings.cues, CueSettings(kind="dictionary", weight=0.5))})

@@ -5,26 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from heeler.arrays import Image, Warp
-from heeler.bank import Bank
-from heeler.box import Box
-from heeler.checks import checked_box, checked_image
+from heeler.bank.bank import Bank
+from heeler.bank.target_memory import TargetMemory
 from heeler.cues.build import make_cue
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
-from heeler.estimate import LOST, Estimate, State
-from heeler.frame import Frame
-from heeler.framing import Framing
-from heeler.guarded import GuardedPursuit
-from heeler.history import SPAN_S, History, Moment, chain
-from heeler.memory import Memory
-from heeler.messages import NO_TARGET, Feedback
-from heeler.motion import REFERENCE_RATE_HZ
-from heeler.particles import ParticleFilter
-from heeler.pursuit import Pursuit
-from heeler.scenery import SceneryWatch
-from heeler.search import Search
+from heeler.filtering.motion import REFERENCE_RATE_HZ
+from heeler.filtering.particles import ParticleFilter
+from heeler.policies.guarded.drift_check import DriftCheck
+from heeler.policies.guarded.redetection import Redetection
+from heeler.policies.guarded.short_term import ShortTermTracker
+from heeler.policies.history import SPAN_S, BufferedFrame, History, chain
+from heeler.policies.particle_tracker import ParticleTracker
 from heeler.settings import TrackerSettings
+from heeler.types.arrays import Image, Warp
+from heeler.types.box import Box
+from heeler.types.box_offset import BoxOffset
+from heeler.types.checks import checked_box, checked_image
+from heeler.types.estimate import LOST, Estimate, State
+from heeler.types.frame import Frame
+from heeler.types.messages import NO_TARGET, Feedback
 
 AGREEMENT = 0.45
 """The overlap with feedback above which the pursuit was on the target."""
@@ -59,12 +59,14 @@ class Tracker:
         rng = np.random.default_rng(seed)
         self.cues = [make_cue(cue, rng, dictionary) for cue in self.settings.cues]
         self._guarded = self.settings.policy == "guarded"
-        self._pursuit = (GuardedPursuit if self._guarded else Pursuit)(self.settings, self.cues, rng)
-        self._memory = Memory(self.settings.bank)
+        self._pursuit = (ShortTermTracker if self._guarded else ParticleTracker)(
+            self.settings, self.cues, rng
+        )
+        self._memory = TargetMemory(self.settings.bank)
         self._history = History()
-        self._search = Search(None)
-        self._scenery = SceneryWatch()
-        self._framing = Framing()
+        self._search = Redetection(None)
+        self._scenery = DriftCheck()
+        self._framing = BoxOffset()
         self._reached: Frame | None = None
         """The last frame that the pursuit has seen, or `None` while there is no pursuit."""
         self._answered_index = -1
@@ -96,11 +98,11 @@ class Tracker:
         """Take a new target. If `frame` is a past one, the tracker catches up from there."""
         box = checked_box(box, frame.size)
         if not self._history.find(frame.index) and not self._history.after(frame.index):
-            self._history.append(Moment(frame, None))
+            self._history.append(BufferedFrame(frame, None))
         self.target_id += 1
         self.origin = (frame, box)
         self._answered_index = frame.index
-        self._memory, self._unproven = Memory(self.settings.bank), False
+        self._memory, self._unproven = TargetMemory(self.settings.bank), False
         self._remember(frame, box)
         self._restart(frame, box)
         return self.estimate
@@ -109,7 +111,7 @@ class Tracker:
         """Find the target in a new frame. `warp` is how the camera's own motion moved the scene."""
         if self._guarded and self._history.gap_s(frame) > SPAN_S:
             self._lose(self._search.last_seen)  # anybody may be standing there by now
-        self._history.append(Moment(frame, warp))
+        self._history.append(BufferedFrame(frame, warp))
         if self.settings.policy == "detections":
             self.estimate = LOST
         elif self._reached:
@@ -134,7 +136,7 @@ class Tracker:
             return False
         self._answered_index = feedback.frame_index
         if self._unproven and (feedback.target or feedback.contradicted):
-            self._memory, self._unproven = Memory(self.settings.bank), feedback.target is None
+            self._memory, self._unproven = TargetMemory(self.settings.bank), feedback.target is None
         if feedback.target is None:
             if feedback.contradicted and self._guarded and moment.box:
                 self._memory.distrust_glimpses()
@@ -155,7 +157,7 @@ class Tracker:
             return False
         return True
 
-    def _reconcile(self, moment: Moment, target: Box) -> None:
+    def _reconcile(self, moment: BufferedFrame, target: Box) -> None:
         """Carry the residual forward if the pursuit was on the target; else start again there."""
         if not (self._guarded and self._reached and moment.box):
             self._restart(moment.frame, target)
@@ -163,7 +165,7 @@ class Tracker:
             self._memory.distrust_glimpses()
             self._restart(moment.frame, target)
         else:
-            self._framing = self._framing.toward(Framing.between(moment.box, target), RESIDUAL_GAIN)
+            self._framing = self._framing.toward(BoxOffset.between(moment.box, target), RESIDUAL_GAIN)
             shift_x, shift_y, log_w, log_h = map(abs, self._framing)
             if max(shift_x, shift_y) > MAX_SHIFT or max(log_w, log_h) > MAX_LOG_STRETCH:
                 self._restart(moment.frame, self._framing.apply(moment.box))
@@ -176,8 +178,8 @@ class Tracker:
 
     def _restart(self, frame: Frame, box: Box) -> None:
         self._pursuit.start(frame, box)
-        self._reached, self._framing = frame, Framing()
-        self._search, self._scenery = Search(box), SceneryWatch()
+        self._reached, self._framing = frame, BoxOffset()
+        self._search, self._scenery = Redetection(box), DriftCheck()
         for moment in self._history.moments:
             moment.box = box if moment.frame.index == frame.index else None
         behind = bool(self._history.after(frame.index))
@@ -205,7 +207,7 @@ class Tracker:
         assert self._reached
         return frame.captured_at_s - self._reached.captured_at_s <= CATCH_UP_STRIDE_S
 
-    def _advance(self, moment: Moment, warp: Warp | None) -> None:
+    def _advance(self, moment: BufferedFrame, warp: Warp | None) -> None:
         frame = moment.frame
         if not self._guarded and (entry := self._memory.nearest(frame, self.stored)):
             self._pursuit.adopt(entry.models)
@@ -227,4 +229,4 @@ class Tracker:
                 self._memory.glimpse(frame, box)
 
     def _lose(self, last_seen: Box | None) -> None:
-        self._reached, self.estimate, self._search = None, LOST, Search(last_seen)
+        self._reached, self.estimate, self._search = None, LOST, Redetection(last_seen)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from heeler.arrays import Image
-from heeler.box import Box
+from heeler.bank.target_memory import TargetMemory
 from heeler.dictionary import Dictionary
-from heeler.frame import Frame
-from heeler.memory import Memory
-from heeler.search import Search
+from heeler.policies.guarded.redetection import Redetection
 from heeler.settings import TrackerSettings
 from heeler.tracker import Tracker
+from heeler.types.arrays import Image
+from heeler.types.box import Box
+from heeler.types.frame import Frame
 
 
 def warm_up(settings: TrackerSettings, dictionary: Dictionary | None = None) -> None:
@@ -27,6 +27,6 @@ def _exercise(settings: TrackerSettings, dictionary: Dictionary | None, image: I
     for _ in range(3):
         tracker.update(image)
     if settings.policy == "guarded":
-        frame, memory = Frame(0, 0.0, image), Memory(settings.bank)
+        frame, memory = Frame(0, 0.0, image), TargetMemory(settings.bank)
         memory.glimpse(frame, box)
-        Search(box).step(frame, memory.looks(frame, None))
+        Redetection(box).step(frame, memory.looks(frame, None))

@@ -13,7 +13,7 @@ from heeler.errors import HeelerError
 from heeler_cli import options
 
 if TYPE_CHECKING:
-    from heeler_server.bank_store import BankStore
+    from heeler_server.bank.store import BankStore
 
 
 @click.group("bank")
@@ -27,8 +27,8 @@ def command() -> None:
 
 
 def _existing(data: Path) -> "BankStore":
-    from heeler_server.bank_database import FILE_NAME
-    from heeler_server.bank_store import BankStore
+    from heeler_server.bank.database import FILE_NAME
+    from heeler_server.bank.store import BankStore
 
     if not (data / FILE_NAME).exists():
         raise HeelerError(f"There is no bank in {data}. Give --data the folder that `heeler serve` uses.")
@@ -43,7 +43,7 @@ def list_(data: Path, as_json: bool) -> None:
 
     Example: heeler bank list
     """
-    from heeler_server.bank_database import FILE_NAME
+    from heeler_server.bank.database import FILE_NAME
 
     people = []
     if (data / FILE_NAME).exists():
@@ -98,7 +98,7 @@ def import_(file: Path, name: str | None, data: Path) -> None:
     Example: heeler bank import ada.bank
     """
     from heeler_protos.bank_file import read_bytes
-    from heeler_server.bank_store import BankStore
+    from heeler_server.bank.store import BankStore
 
     contents = read_bytes(file)
     with BankStore(data) as store:

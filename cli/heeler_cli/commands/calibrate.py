@@ -39,7 +39,7 @@ def command(
     Example: heeler calibrate --camera 0 --range 1.5 --face-height 1.62
     """
     from heeler_lab.calibrate import calibrate
-    from heeler_robot.camera import open_camera
+    from heeler_robot.cameras.live import open_camera
     from heeler_robot.config import load_config
     from heeler_server.vision import load_vision
 

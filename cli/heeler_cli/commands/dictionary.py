@@ -74,7 +74,7 @@ def publish(file: Path, data: Path) -> None:
 
     Example: heeler dictionary publish heads.npz
     """
-    from heeler_server.bank_store import BankStore
+    from heeler_server.bank.store import BankStore
 
     with BankStore(data) as store:
         store.publish_dictionary(file.read_bytes())

@@ -26,10 +26,10 @@ def command(
     Example: heeler doctor --camera 0 --server join.txt --base /dev/ttyUSB0
     """
     from heeler_robot.config import load_config
-    from heeler_robot.doctor import Doctor, Result
+    from heeler_robot.doctor import CheckResult, Doctor
 
     failed = False
     for part, result, text in Doctor(load_config(config), data).examine(camera, server, base):
         click.echo(f"{click.style(f'{result:4}', fg=COLOURS[result])}  {part:6}  {text}")
-        failed |= result is Result.FAIL
+        failed |= result is CheckResult.FAIL
     sys.exit(int(failed))

@@ -51,10 +51,10 @@ def command(
 
     Example: heeler follow --camera 0 --server join.txt --base /dev/ttyUSB0
     """
-    from heeler.box import Box
-    from heeler_robot.camera import open_camera
+    from heeler.types.box import Box
+    from heeler_robot.cameras.live import open_camera
     from heeler_robot.config import load_config, with_dictionary
-    from heeler_robot.outputs import check_outputs
+    from heeler_robot.files.outputs import check_outputs
     from heeler_robot.run import RunOptions, run
 
     settings = with_dictionary(load_config(config, preset), dictionary)

@@ -17,6 +17,6 @@ def command(data: Path, address: str | None) -> None:
 
     Example: heeler join-string > join.txt
     """
-    from heeler_server.trust import join_string
+    from heeler_server.trust.credentials import join_string
 
     click.echo(join_string(data, address))

@@ -18,7 +18,7 @@ def command(data: Path, url: str | None, token: bool) -> None:
 
     Example: heeler login-link
     """
-    from heeler_server.trust import Trust
+    from heeler_server.trust.credentials import Trust
 
     if url and not url.lower().startswith(("http://", "https://")):
         raise click.BadParameter("it must start with https:// or http://", param_hint="--url")

@@ -29,7 +29,7 @@ def command(data: Path, out: Path, only: tuple[str, ...], size: float, seed: int
     """
     from heeler_lab.papers.reproduce import reproduce
     from heeler_lab.papers.study import Study
-    from heeler_robot.outputs import check_outputs
+    from heeler_robot.files.outputs import check_outputs
 
     check_outputs([out], [data])
     lab_options.use_one_thread()

@@ -12,7 +12,7 @@ def command(data: Path) -> None:
 
     Example: heeler resume
     """
-    from heeler_robot.pioneer.stops import resume
+    from heeler_robot.safety.stop_command import resume
 
     for line in resume(data):
         click.echo(line)

@@ -35,7 +35,7 @@ def list_robots(data: Path) -> None:
 
     Example: heeler robots list
     """
-    from heeler_server.trust import Trust
+    from heeler_server.trust.credentials import Trust
 
     robots = Trust.existing(_folder(data)).robots()
     lines = [f"{robot.enrolled_at.astimezone():%Y-%m-%d %H:%M}  {robot.name}" for robot in robots]
@@ -50,7 +50,7 @@ def revoke(name: str, data: Path) -> None:
 
     Example: heeler robots revoke pioneer-1
     """
-    from heeler_server.trust import Trust
+    from heeler_server.trust.credentials import Trust
 
     Trust.existing(_folder(data)).revoke(name)
     click.echo(
@@ -66,7 +66,7 @@ def rotate(secret: str, data: Path) -> None:
 
     Example: heeler robots rotate login
     """
-    from heeler_server.trust import Trust
+    from heeler_server.trust.credentials import Trust
 
     Trust.existing(_folder(data)).rotate(join=secret != "login", login=secret != "join")
     if secret != "login":

@@ -10,7 +10,7 @@ from heeler_cli import options
 from heeler_server.options import ServerOptions
 
 if TYPE_CHECKING:
-    from heeler_server.trust import Trust
+    from heeler_server.trust.credentials import Trust
 
 
 def _option(name: str, **details: Any) -> Any:

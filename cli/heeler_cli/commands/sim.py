@@ -85,7 +85,7 @@ def walks(
     from heeler_lab.sim.trials import Course
     from heeler_lab.sim.walk_report import run_and_report
     from heeler_robot.config import load_config
-    from heeler_robot.outputs import check_outputs
+    from heeler_robot.files.outputs import check_outputs
     from heeler_server.vision import load_vision
 
     settings = load_config(config, preset)

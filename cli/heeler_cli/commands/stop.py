@@ -15,7 +15,7 @@ def command(data: Path) -> None:
 
     Example: heeler stop
     """
-    from heeler_robot.pioneer.stops import stop
+    from heeler_robot.safety.stop_command import stop
 
     for line in stop(data):
         click.echo(line)

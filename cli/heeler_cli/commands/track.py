@@ -25,10 +25,10 @@ def command(box: tuple[float, ...] | None, **job: Any) -> None:
 
     Example: heeler track walk.mp4 --link flaky --out walk.csv --video tracked.mp4
     """
-    from heeler.box import Box
-    from heeler_lab.track import Job, track
+    from heeler.types.box import Box
+    from heeler_lab.track import TrackJob, track
 
     lab_options.use_one_thread()
-    click.echo(track(Job(box=Box(*box) if box else None, **job)))
+    click.echo(track(TrackJob(box=Box(*box) if box else None, **job)))
     if not (job["out"] or job["video"]):
         click.echo("Nothing was saved. Add --out FILE.csv for the track, or --video FILE.mp4 to watch it.")

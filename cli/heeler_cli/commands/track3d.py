@@ -58,7 +58,7 @@ def command(
     """
     from heeler_lab.room.track import track3d
     from heeler_robot.config import load_config, load_dictionary, with_dictionary
-    from heeler_robot.outputs import check_outputs
+    from heeler_robot.files.outputs import check_outputs
     from heeler_server.vision import load_vision
 
     lab_options.use_one_thread()

@@ -39,7 +39,7 @@ def command(
     """
     from heeler_lab.tuning.tune import tune_config
     from heeler_robot.config import load_config
-    from heeler_robot.outputs import check_outputs
+    from heeler_robot.files.outputs import check_outputs
 
     start = load_config(config, preset)
     tracker = start.tracker.model_copy(update={"rule": rule or start.tracker.rule})

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from heeler.box import Box
 from heeler.errors import HeelerError
-from heeler.estimate import State
-from heeler.frame import Frame
-from heeler.messages import Detection
-from heeler.room.tracker import Detector
+from heeler.room.tracker import FaceFinder
 from heeler.tracker import Tracker
+from heeler.types.box import Box
+from heeler.types.estimate import State
+from heeler.types.frame import Frame
+from heeler.types.messages import Detection
 
 _DETECT_EVERY = 3
 _CONFIRMATIONS = 2
@@ -64,7 +64,7 @@ class _Sighting(NamedTuple):
         return vouched and not self.faltered and self.track.confirmations >= _CONFIRMATIONS
 
 
-def find_heads(frames: Iterable[Frame], detector: Detector, seed: int = 0) -> Iterator[Heads]:
+def find_heads(frames: Iterable[Frame], detector: FaceFinder, seed: int = 0) -> Iterator[Heads]:
     """One for each frame. Memory holds a bounded stretch of the video at a time."""
     stretch: list[tuple[Frame, list[Detection]]] = []
     for frame in frames:
@@ -75,7 +75,7 @@ def find_heads(frames: Iterable[Frame], detector: Detector, seed: int = 0) -> It
     yield from _both_ways(stretch, detector, seed)
 
 
-def _both_ways(stretch: _Stretch, detector: Detector, seed: int) -> Iterator[Heads]:
+def _both_ways(stretch: _Stretch, detector: FaceFinder, seed: int) -> Iterator[Heads]:
     forward, backward = (list(_follow(way, detector, seed)) for way in (stretch, stretch[::-1]))
     for ahead, behind in zip(forward, reversed(backward), strict=True):
         heads = Heads()
@@ -86,7 +86,7 @@ def _both_ways(stretch: _Stretch, detector: Detector, seed: int) -> Iterator[Hea
         yield heads
 
 
-def _follow(stretch: _Stretch, detector: Detector, seed: int) -> Iterator[list[_Sighting]]:
+def _follow(stretch: _Stretch, detector: FaceFinder, seed: int) -> Iterator[list[_Sighting]]:
     tracks: list[_Track] = []
     for index, (frame, detections) in enumerate(stretch):
         now_s = abs(frame.captured_at_s - stretch[0][0].captured_at_s)

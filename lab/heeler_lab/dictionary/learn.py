@@ -11,10 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from tqdm import tqdm
 
-from heeler.arrays import Floats
 from heeler.dictionary.descriptors import pool
 from heeler.dictionary.dictionary import Descriptor, Dictionary, soft_assign
 from heeler.errors import HeelerError
+from heeler.types.arrays import Floats
 from heeler_lab.dictionary.patches import Patch
 
 _CLUSTERED_PATCHES = 1000
@@ -25,7 +25,7 @@ _SMALLEST_SIGMA = 1e-3
 
 
 @dataclass(frozen=True)
-class Learned:
+class TrainedDictionary:
     dictionary: Dictionary
     accuracy: float
     """On patches that the SVM was not fitted to. They come from the same footage."""
@@ -39,7 +39,7 @@ def learn(
     cells: int,
     seed: int = 0,
     progress: bool = False,
-) -> Learned:
+) -> TrainedDictionary:
     rng = np.random.default_rng(seed)
     sample = [patches[i] for i in rng.permutation(len(patches))[:_CLUSTERED_PATCHES]]
     grids = [patch.grid(descriptor).descriptors for patch in tqdm(sample, "Describing", disable=not progress)]
@@ -63,7 +63,7 @@ def learn(
     gain = platt.coef_.item()
     weights = (gain * svm.coef_).astype(np.float32).reshape(cells, cells, -1)
     bias = gain * svm.intercept_.item() + platt.intercept_.item()
-    return Learned(
+    return TrainedDictionary(
         Dictionary(descriptor, centres, sigma, weights, bias), platt.score(margins, heads[held_out])
     )
 

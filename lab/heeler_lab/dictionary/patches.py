@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heeler.arrays import Floats, Image
-from heeler.box import Box
 from heeler.dictionary.descriptors import MARGIN_PX, POINTS_A_SIDE, STEP_PX, Grid, describe_grid, resample
 from heeler.dictionary.dictionary import Descriptor
+from heeler.types.arrays import Floats, Image
+from heeler.types.box import Box
 
 _BOX_PX = POINTS_A_SIDE * STEP_PX
 _PATCH_PX = _BOX_PX + STEP_PX + 2 * MARGIN_PX

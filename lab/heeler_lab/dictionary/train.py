@@ -10,13 +10,13 @@ from tqdm import tqdm
 
 from heeler.dictionary.dictionary import Descriptor
 from heeler.errors import HeelerError
-from heeler.frame import Frame
-from heeler.room.tracker import Detector
+from heeler.room.tracker import FaceFinder
+from heeler.types.frame import Frame
 from heeler_lab.dictionary.heads import Heads, find_heads
 from heeler_lab.dictionary.learn import learn
 from heeler_lab.dictionary.patches import Patch, background_patches, head_patches
-from heeler_robot.outputs import check_outputs
-from heeler_robot.video import count_frames, read_frames
+from heeler_robot.cameras.files import count_frames, read_frames
+from heeler_robot.files.outputs import check_outputs
 
 _LONGEST_SIDE_PX = 960
 _HEAD_SHARE = 0.4
@@ -27,7 +27,7 @@ _FEWEST_PATCHES = 40
 def train(
     sources: Sequence[Path],
     out: Path,
-    detector: Detector,
+    detector: FaceFinder,
     *,
     frames: slice,
     patches: int,
@@ -50,7 +50,7 @@ def train(
 
 def harvest(
     sources: Sequence[Path],
-    detector: Detector,
+    detector: FaceFinder,
     frames: slice,
     count: int,
     *,

@@ -11,10 +11,11 @@ from typing import TypeVar
 import cv2
 from pydantic import TypeAdapter, ValidationError
 
-from heeler.arrays import Image
-from heeler.messages import Detection
+from heeler.types.arrays import Image
+from heeler.types.messages import Detection
 from heeler_lab.evaluation import peers
-from heeler_server.vision import Detector, Vision
+from heeler_server.vision import Vision
+from heeler_server.vision.vision import Detector
 
 Result = TypeVar("Result")
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import cv2
 
-from heeler.arrays import Image
-from heeler.box import Box
-from heeler.frame import Frame
-from heeler_lab.datasets import Sequence
+from heeler.types.arrays import Image
+from heeler.types.box import Box
+from heeler.types.frame import Frame
+from heeler_lab.evaluation.datasets import Sequence
 
 DROPPED_SHARE = 1 / 3
 

@@ -12,19 +12,19 @@ import cv2
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from heeler.box import Box
 from heeler.errors import HeelerError
-from heeler_lab.datasets import Sequence, load_dataset
+from heeler.types.box import Box
 from heeler_lab.emulation import PROFILES, parse_link
 from heeler_lab.evaluation.cache import PeerCache
 from heeler_lab.evaluation.copies import COPIES
+from heeler_lab.evaluation.datasets import Sequence, load_dataset
+from heeler_lab.evaluation.measures import measure
 from heeler_lab.evaluation.recordings import find_recordings, watch
 from heeler_lab.evaluation.results import DELAY_SWEEP, OUTAGE_SWEEP, Result, Results
 from heeler_lab.evaluation.summary import write_report
 from heeler_lab.evaluation.systems import PEERS, Equipment, Systems
-from heeler_lab.measures import measure
 from heeler_robot.config import load_config, load_dictionary, with_dictionary
-from heeler_robot.outputs import check_outputs
+from heeler_robot.files.outputs import check_outputs
 from heeler_server.vision import load_vision
 
 log = logging.getLogger(__name__)

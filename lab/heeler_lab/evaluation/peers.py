@@ -10,16 +10,16 @@ from typing import Any
 import cv2
 import numpy as np
 
-from heeler.arrays import Image
-from heeler.box import Box
-from heeler.estimate import LOST
-from heeler.frame import Frame
-from heeler.framing import Framing
-from heeler.messages import MAX_IN_FLIGHT, NO_TARGET, Feedback, Offer
+from heeler.types.arrays import Image
+from heeler.types.box import Box
+from heeler.types.box_offset import BoxOffset
+from heeler.types.estimate import LOST
+from heeler.types.frame import Frame
+from heeler.types.messages import MAX_IN_FLIGHT, NO_TARGET, Feedback, Offer
 from heeler_lab.emulation import EmulatedTransport, LinkProfile
-from heeler_robot.link import ANSWER_DEADLINE_S
-from heeler_server import weights
-from heeler_server.haar import detect_haar
+from heeler_robot.link.link import ANSWER_DEADLINE_S
+from heeler_server.vision import weights
+from heeler_server.vision.haar import detect_haar
 
 YUNET_THRESHOLD = 0.6
 JPEG_QUALITY = 70
@@ -30,7 +30,7 @@ Schedule = dict[int, int]
 
 
 @dataclass(frozen=True)
-class Run:
+class SystemRun:
     track: list[Box | None]
     cpu_ms: float | None
     """On the robot, a frame."""
@@ -68,7 +68,7 @@ def find_faces(frames: Iterable[Frame], first_box: Box, detect: Detect) -> Faces
         found.append(detect(frame.image))
         cpu_s += time.thread_time() - began_s
     face = max(found[0], key=first_box.overlap, default=None)
-    framing = Framing.between(face, first_box) if face and face.overlap(first_box) > 0.3 else Framing()
+    framing = BoxOffset.between(face, first_box) if face and face.overlap(first_box) > 0.3 else BoxOffset()
     return Faces([[framing.apply(box) for box in boxes] for boxes in found], 1000 * cpu_s / len(found))
 
 
@@ -102,21 +102,23 @@ def answer_schedule(frames: Iterable[Frame], profile: LinkProfile, seed: int) ->
     return schedule
 
 
-def hold_last_box(faces: Faces, first_box: Box, schedule: Schedule) -> Run:
+def hold_last_box(faces: Faces, first_box: Box, schedule: Schedule) -> SystemRun:
     track = [first_box]
     for index in range(1, len(faces.boxes)):
         track.append(_answer(faces, track, schedule.get(index)) or track[-1])
-    return Run(list(track), 0.0)
+    return SystemRun(list(track), 0.0)
 
 
-def detector_on_robot(faces: Faces, first_box: Box) -> Run:
+def detector_on_robot(faces: Faces, first_box: Box) -> SystemRun:
     track = [first_box]
     for boxes in faces.boxes[1:]:
         track.append(_nearest(boxes, track[-1]) or track[-1])
-    return Run(list(track), faces.cpu_ms)
+    return SystemRun(list(track), faces.cpu_ms)
 
 
-def caught_up(kind: str, frames: Iterable[Frame], faces: Faces, first_box: Box, schedule: Schedule) -> Run:
+def caught_up(
+    kind: str, frames: Iterable[Frame], faces: Faces, first_box: Box, schedule: Schedule
+) -> SystemRun:
     """An OpenCV tracker, restarted at each late box's own frame and run through the frames since."""
     track: list[Box] = []
     kept: dict[int, Image] = {}
@@ -135,7 +137,7 @@ def caught_up(kind: str, frames: Iterable[Frame], faces: Faces, first_box: Box, 
         if described is not None:
             awaited.pop()
         kept = {index: image for index, image in kept.items() if awaited and index >= awaited[-1]}
-    return Run(list(track), 1000 * cpu_s / len(track))
+    return SystemRun(list(track), 1000 * cpu_s / len(track))
 
 
 class StockTracker:

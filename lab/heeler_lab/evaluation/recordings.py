@@ -7,17 +7,17 @@ from pathlib import Path
 
 from natsort import natsorted
 
-from heeler.bank import Bank
-from heeler.box import Box
+from heeler.bank.bank import Bank
 from heeler.errors import HeelerError
-from heeler.frame import Frame
-from heeler.messages import Action, Command, Feedback
-from heeler_lab.datasets import Sequence
+from heeler.types.box import Box
+from heeler.types.frame import Frame
+from heeler.types.messages import Action, Command, Feedback
 from heeler_lab.emulation import LinkProfile
 from heeler_lab.evaluation.copies import excerpt
+from heeler_lab.evaluation.datasets import Sequence
 from heeler_lab.offline import Offline
 from heeler_robot.config import Config, load_dictionary
-from heeler_robot.recording import Entry, Recording, is_recording
+from heeler_robot.files.recording import RecordedStep, Recording, is_recording
 from heeler_server.vision import Vision
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ def watch(folder: Path, config: Config, vision: Vision) -> tuple[Sequence, list[
     return excerpt(whole, list(range(start, len(entries)))), recorded, offline.tracker.bank
 
 
-def _one_target(entries: list[Entry], folder: Path) -> list[Entry]:
+def _one_target(entries: list[RecordedStep], folder: Path) -> list[RecordedStep]:
     if not entries:
         raise HeelerError(f"{folder} holds no frame.")
     boxed = [index for index, entry in enumerate(entries) if entry.estimate.box]

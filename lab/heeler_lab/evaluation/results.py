@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from heeler_lab.measures import Measures, mean
+from heeler_lab.evaluation.measures import Measures, mean
 
 DELAY_SWEEP = {"lan": 0.05, "wifi": 0.3, "delay=1": 1.0, "delay=2": 2.0}
 """Links, and the round trip of each."""

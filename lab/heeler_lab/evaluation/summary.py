@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 
 from heeler_lab.evaluation.results import DELAY_SWEEP, OUTAGE_SWEEP, Results
 from heeler_lab.evaluation.systems import PEERS, TITLES
-from heeler_lab.report import Report, new_figure, text_table
+from heeler_lab.reports.report import Report, new_figure, text_table
 
 MEASURES = {
     "score": ("Score", "Shared area over the geometric mean of the two boxes' areas. No box scores 0."),

@@ -4,15 +4,15 @@ import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from heeler.bank import Bank
-from heeler.box import Box
+from heeler.bank.bank import Bank
 from heeler.dictionary import Dictionary
-from heeler.frame import Frame
-from heeler_lab.datasets import Sequence
+from heeler.types.box import Box
+from heeler.types.frame import Frame
 from heeler_lab.emulation import LinkProfile
 from heeler_lab.evaluation import peers
 from heeler_lab.evaluation.cache import PeerCache, RememberingVision
-from heeler_lab.evaluation.peers import Faces, Run
+from heeler_lab.evaluation.datasets import Sequence
+from heeler_lab.evaluation.peers import Faces, SystemRun
 from heeler_lab.offline import Offline
 from heeler_robot.config import Config
 from heeler_server.vision import Vision
@@ -58,25 +58,25 @@ class Systems:
         self._footage = (digest.hexdigest(), sequence.first_box, equipment.vision.name)
         self.times_s = [frame.captured_at_s for frame in self._blanks]
 
-    def run(self, system: str, profile: LinkProfile, seed: int) -> Run:
+    def run(self, system: str, profile: LinkProfile, seed: int) -> SystemRun:
         sequence = self._sequence
         if system in ("heeler", "trained"):
             return self._heeler(profile, seed, self._equipment.trained if system == "trained" else None)
         if system == "recorded":
             assert self._recorded
-            return Run(self._recorded, None)
+            return SystemRun(self._recorded, None)
         if system == "yunet":
             return peers.detector_on_robot(self._faces, sequence.first_box)
         schedule = peers.answer_schedule(sequence.frames() if profile.kbit_s else self._blanks, profile, seed)
         if system == "hold":
             return peers.hold_last_box(self._faces, sequence.first_box, schedule)
         return self._equipment.cache.get(
-            Run,
+            SystemRun,
             (self._footage, system, schedule),
             lambda: peers.caught_up(system, sequence.frames(), self._faces, sequence.first_box, schedule),
         )
 
-    def _heeler(self, profile: LinkProfile, seed: int, stored: Bank | None) -> Run:
+    def _heeler(self, profile: LinkProfile, seed: int, stored: Bank | None) -> SystemRun:
         config, dictionary = self._equipment.config, self._equipment.dictionary
         box = self._sequence.first_box
         offline = Offline(config, profile, self._vision, seed=seed, box=box, dictionary=dictionary)
@@ -85,7 +85,7 @@ class Systems:
         for frame in self._sequence.frames():
             track.append(offline.step(frame).estimate.box)
             cpu_s += offline.robot_cpu_s
-        return Run(track, 1000 * cpu_s / len(track))
+        return SystemRun(track, 1000 * cpu_s / len(track))
 
     @cached_property
     def _faces(self) -> Faces:

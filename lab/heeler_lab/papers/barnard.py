@@ -8,18 +8,18 @@ from statistics import fmean
 
 import numpy as np
 
-from heeler.box import Box
 from heeler.dictionary.dictionary import Descriptor, Dictionary
-from heeler.dictionary.preset import PRESET
 from heeler.errors import HeelerError
+from heeler.presets import preset
 from heeler.room.head import MOUTH_BELOW_M, boxes_at
-from heeler.room.tracker import Detector, RoomTracker
+from heeler.room.tracker import FaceFinder, RoomTracker
 from heeler.settings import CueSettings
+from heeler.types.box import Box
 from heeler_lab.dictionary.learn import learn
 from heeler_lab.dictionary.train import harvest
 from heeler_lab.papers.barnard_baseline import ExemplarCue
 from heeler_lab.papers.findings import Finding, add_findings
-from heeler_lab.report import Report, new_figure
+from heeler_lab.reports.report import Report, new_figure
 from heeler_lab.room.calibration import read_calibration
 from heeler_lab.room.footage import synchronised
 from heeler_lab.room.score import MIN_COVERAGE, Accuracy, read_mouths, score
@@ -42,7 +42,7 @@ Runs = Sequence[Accuracy]
 
 
 @dataclass(frozen=True)
-class Results:
+class BarnardResults:
     """Each system's runs, one for each seed."""
 
     baselines: dict[Descriptor, Runs]
@@ -50,7 +50,7 @@ class Results:
 
 
 class _Room:
-    def __init__(self, folder: Path, detector: Detector) -> None:
+    def __init__(self, folder: Path, detector: FaceFinder) -> None:
         self.cameras = read_calibration(folder / "calibration.toml")
         self.videos = [folder / f"{camera.name}.mp4" for camera in self.cameras]
         self.truth = read_mouths(folder / "mouth3d.csv")
@@ -61,7 +61,7 @@ class _Room:
             raise HeelerError(f"{folder} must hold AV16.3's seq30, with truth from frame {TEST.start}.")
         self.exemplars = [self._exemplar(number, detector) for number in range(len(self.cameras))]
 
-    def _exemplar(self, number: int, detector: Detector) -> tuple[int, Box]:
+    def _exemplar(self, number: int, detector: FaceFinder) -> tuple[int, Box]:
         """The training frame and box in which this camera has its clearest view of the person's face."""
         camera, found = self.cameras[number], []
         for index in sorted(self.truth.keys() & set(TRAINING[::5])):
@@ -75,10 +75,12 @@ class _Room:
 
     def with_dictionary(self, dictionary: Dictionary, seed: int) -> Accuracy:
         start_m = self.truth[TEST.start].tolist()
-        return self._run(RoomTracker(self.cameras, PRESET, at_m=start_m, dictionary=dictionary, seed=seed))
+        return self._run(
+            RoomTracker(self.cameras, preset("dictionary"), at_m=start_m, dictionary=dictionary, seed=seed)
+        )
 
     def with_exemplars(self, descriptor: Descriptor, seed: int) -> Accuracy:
-        settings = PRESET.model_copy(update={"cues": (CueSettings(kind="hue"),)})
+        settings = preset("dictionary").model_copy(update={"cues": (CueSettings(kind="hue"),)})
         tracker = RoomTracker(self.cameras, settings, at_m=self.truth[TEST.start].tolist(), seed=seed)
         for (camera, view), (index, box) in zip(tracker.views.items(), self.exemplars, strict=True):
             view.cues = [ExemplarCue(descriptor)]
@@ -98,7 +100,9 @@ def reproduce(report: Report, data: Path, size: float, seed: int) -> list[Findin
     room = _Room(data / "room", vision)
     count, seeds = int(np.clip(3000 * size, 400, 28_000)), range(seed, seed + max(1, round(2 * size)))
     patches = harvest(room.videos, vision, slice(TRAINING.start, TRAINING.stop), count, seed=seed)
-    results = Results({d: [room.with_exemplars(d, s) for s in seeds] for d in SINGLE}, {d: {} for d in NAMES})
+    results = BarnardResults(
+        {d: [room.with_exemplars(d, s) for s in seeds] for d in SINGLE}, {d: {} for d in NAMES}
+    )
     for descriptor, by_size in results.dictionaries.items():
         for atoms in SIZES if size >= 1 else (SIZES[0], TABLE_ATOMS, SIZES[-1]):
             dictionary = learn(patches, descriptor, atoms, cells=1, seed=seed).dictionary
@@ -118,7 +122,7 @@ def reproduce(report: Report, data: Path, size: float, seed: int) -> list[Findin
     return found
 
 
-def present(report: Report, results: Results) -> None:
+def present(report: Report, results: BarnardResults) -> None:
     ours = [*results.baselines.values(), *(results.dictionaries[d][TABLE_ATOMS] for d in SINGLE)]
     report.table(
         ["Sequence", "Hue histogram", "SIFT", "Hue dictionary", "SIFT dictionary"],
@@ -141,7 +145,7 @@ def present(report: Report, results: Results) -> None:
     )
 
 
-def findings(results: Results) -> list[Finding]:
+def findings(results: BarnardResults) -> list[Finding]:
     found = []
     for descriptor, baseline in results.baselines.items():
         learned = results.dictionaries[descriptor][TABLE_ATOMS]

@@ -14,7 +14,7 @@ from heeler.settings import TrackerSettings
 from heeler_lab.papers.findings import MARGIN, Finding
 from heeler_lab.papers.pilot import sweep
 from heeler_lab.papers.study import ADDED_MOTION_PX, Study, thesis_preset
-from heeler_lab.report import Report, new_figure
+from heeler_lab.reports.report import Report, new_figure
 from heeler_lab.tuning.clips import Clip
 from heeler_lab.tuning.noise import with_noise_cues
 from heeler_lab.tuning.policy_gradient import POLICIES
@@ -27,14 +27,14 @@ NOISY_RULES = ("mean", "product", "weighted-mean", "weighted-product")
 EFFORT = Effort(iterations=10, batch=3)
 
 
-class Learned(NamedTuple):
+class LearnedWeights(NamedTuple):
     settings: TrackerSettings
     before: float
     after: float
     """Scores on the test half, of the starting policy and of `settings`."""
 
 
-Outcomes = dict[str, list[Learned]]
+Outcomes = dict[str, list[LearnedWeights]]
 """Each rule's folds."""
 
 
@@ -177,9 +177,9 @@ def _learn_rules(
     rules: Sequence[str],
     test: Sequence[Clip],
     label: str,
-) -> dict[str, Learned]:
+) -> dict[str, LearnedWeights]:
     """Static rules learn sigmas. A weighted rule keeps its static twin's, and learns weights."""
-    learned: dict[str, Learned] = {}
+    learned: dict[str, LearnedWeights] = {}
     for rule in tqdm(rules, desc=label, unit="rule", leave=False):
         if rule in STATIC_RULES:
             first = start.model_copy(update={"rule": rule})
@@ -188,7 +188,9 @@ def _learn_rules(
             twin = learned[rule.removeprefix("weighted-")].settings
             first = with_starting_weights(twin.model_copy(update={"rule": rule}))
             last = learner.weights(first)
-        learned[rule] = Learned(last, *(float(study.scores(each, test).mean()) for each in (first, last)))
+        learned[rule] = LearnedWeights(
+            last, *(float(study.scores(each, test).mean()) for each in (first, last))
+        )
     return learned
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from heeler.arrays import Floats
 from heeler.tracker import Tracker
-from heeler_lab import measures
+from heeler.types.arrays import Floats
+from heeler_lab.evaluation import measures
 from heeler_lab.papers.findings import MARGIN, Finding
 from heeler_lab.papers.significance import Wins
 from heeler_lab.papers.study import ADDED_MOTION_PX, Study, thesis_preset
-from heeler_lab.report import Report, new_figure
+from heeler_lab.reports.report import Report, new_figure
 
 HAARS = ("still", "video")
 INTERVALS = (1, 5, 10, 50, 100)

@@ -8,14 +8,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from heeler.arrays import Boxes, Floats, Image
 from heeler.cues.histogram import HUES, HistogramCue
-from heeler.cues.histogram_kernels import grid_lines
 from heeler.errors import HeelerError
+from heeler.features.histogram_kernels import grid_lines
 from heeler.presets import FIVE_CUES, preset
 from heeler.settings import CueSettings
 from heeler.tracker import Tracker
-from heeler_lab.datasets import Sequence, load_dataset
+from heeler.types.arrays import Boxes, Floats, Image
+from heeler_lab.evaluation.datasets import Sequence, load_dataset
 
 EVERY = 10
 """The loop is slow, so it is timed on every tenth frame."""

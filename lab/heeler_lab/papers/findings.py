@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from heeler_lab.report import Report
+from heeler_lab.reports.report import Report
 
 MARGIN = 0.02
 """Scores closer than this count as alike."""

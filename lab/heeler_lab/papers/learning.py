@@ -9,19 +9,19 @@ import numpy as np
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from heeler.arrays import Floats
-from heeler.bank import Bank, scene_histogram
+from heeler.bank.bank import Bank, scene_histogram
 from heeler.presets import GRADIENT, RGB, preset
 from heeler.settings import TrackerSettings
 from heeler.tracker import Tracker
-from heeler_lab import measures
+from heeler.types.arrays import Floats
+from heeler_lab.evaluation import measures
 from heeler_lab.papers.findings import MARGIN, Finding
 from heeler_lab.papers.significance import Correlation, Wins
 from heeler_lab.papers.study import Study
 from heeler_lab.papers.walks import THESIS_WIDTH_PX, Walk, relit_walks, simulated_walks
-from heeler_lab.report import Report, new_figure
+from heeler_lab.reports.report import Report, new_figure
 from heeler_lab.tuning.clips import Clip
-from heeler_lab.tuning.trials import Trial
+from heeler_lab.tuning.trials import TuningTrial
 
 TARGETS = {"gradient": GRADIENT, "rgb": RGB}
 THESIS = {
@@ -36,7 +36,7 @@ THESIS_CORRELATION = "r=0.536, Z=2.33"
 BEST = ("rgb", "rgb")
 
 
-class Run(NamedTuple):
+class LearningRun(NamedTuple):
     overlaps: Floats
     """For each frame that has a box to score against."""
     exact_score: float
@@ -45,8 +45,8 @@ class Run(NamedTuple):
 class Pair(NamedTuple):
     """One run a walk."""
 
-    learning: list[Run]
-    plain: list[Run]
+    learning: list[LearningRun]
+    plain: list[LearningRun]
 
     @property
     def scores(self) -> Floats:
@@ -206,11 +206,11 @@ def _settings(scene: str, target: str, clip: Clip) -> TrackerSettings:
 def train(scene: str, target: str, clip: Clip) -> Bank:
     """Every box of the clip is feedback (section 4.2.3)."""
     tracker = Tracker(_settings(scene, target, clip))
-    Trial(clip, {place: box for place, box in enumerate(clip.truth) if box}, 0).track(tracker)
+    TuningTrial(clip, {place: box for place, box in enumerate(clip.truth) if box}, 0).track(tracker)
     return tracker.bank
 
 
-def _test(study: Study, walk: Walk, target: str, bank: Bank | None, repeats: int) -> Run:
+def _test(study: Study, walk: Walk, target: str, bank: Bank | None, repeats: int) -> LearningRun:
     """The first box is the only feedback."""
     settings = _settings(bank.settings.scene if bank is not None else "off", target, walk.clip)
     first = next({place: box} for place, box in enumerate(walk.clip.truth) if box)
@@ -218,8 +218,8 @@ def _test(study: Study, walk: Walk, target: str, bank: Bank | None, repeats: int
     for seed in range(study.seed, study.seed + repeats):
         tracker = Tracker(settings, seed=seed)
         tracker.stored = bank
-        tracks.append(Trial(walk.clip, first, seed).track(tracker))
-    return Run(
+        tracks.append(TuningTrial(walk.clip, first, seed).track(tracker))
+    return LearningRun(
         np.mean([measures.overlaps(track, walk.clip.truth) for track in tracks], axis=0),
         fmean(measures.score(track, walk.exact) for track in tracks),
     )

@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from heeler.box import Box
-from heeler.frame import Frame
+from heeler.types.box import Box
+from heeler.types.frame import Frame
 from heeler_lab.tuning.clips import Clip
 
 LIGHTS = np.array([(1.0, 1.0, 1.0), (0.6, 0.9, 1.2), (0.5, 0.5, 0.5), (1.4, 1.2, 1.0)])

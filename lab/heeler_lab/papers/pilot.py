@@ -12,7 +12,7 @@ from heeler.presets import PILOT_CUES
 from heeler.settings import CueSettings
 from heeler_lab.papers.findings import MARGIN, Finding
 from heeler_lab.papers.study import Study, thesis_preset
-from heeler_lab.report import Report
+from heeler_lab.reports.report import Report
 from heeler_lab.tuning.search import SIGMAS, sigma_sweep, two_folds
 from heeler_lab.tuning.trials import STRETCH
 
@@ -56,7 +56,7 @@ def sweep(study: Study, cues: Sequence[CueSettings]) -> dict[str, list[Fold]]:
 
 
 @dataclass(frozen=True)
-class Pilot:
+class PilotStudy:
     about: str
     folds: dict[str, list[Fold]]
 
@@ -99,5 +99,5 @@ class Pilot:
         )
 
 
-def run_pilot(study: Study) -> Pilot:
-    return Pilot(study.describe(), sweep(study, PILOT_CUES))
+def run_pilot(study: Study) -> PilotStudy:
+    return PilotStudy(study.describe(), sweep(study, PILOT_CUES))

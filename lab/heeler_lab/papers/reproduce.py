@@ -11,16 +11,16 @@ from heeler_lab.papers.findings import MARGIN, Finding, add_findings
 from heeler_lab.papers.learning import run_relit, run_simulated
 from heeler_lab.papers.pilot import run_pilot
 from heeler_lab.papers.study import Study
-from heeler_lab.report import Report
+from heeler_lab.reports.report import Report
 
 
-class Result(Protocol):
+class Experiment(Protocol):
     def findings(self) -> list[Finding]: ...
 
     def present(self, report: Report) -> None: ...
 
 
-THESIS_PARTS: dict[str, Callable[[Study], Result]] = {
+THESIS_PARTS: dict[str, Callable[[Study], Experiment]] = {
     "systems": run_combined,
     "cues": run_pilot,
     "rules": run_combination,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from heeler.arrays import Floats
+from heeler.types.arrays import Floats
 
 ALPHA = 0.05
 

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heeler.arrays import Floats, Image
-from heeler.box import Box
 from heeler.errors import HeelerError
 from heeler.presets import preset
 from heeler.settings import DetectionSettings, TrackerSettings
+from heeler.types.arrays import Floats, Image
+from heeler.types.box import Box
 from heeler_lab.tuning.clips import Clip, load_clips
-from heeler_lab.tuning.trials import Trial, mean_score, new_trial
-from heeler_server.haar import detect_haar, most_neighbours
+from heeler_lab.tuning.trials import TuningTrial, mean_score, new_trial
+from heeler_server.vision.haar import detect_haar, most_neighbours
 
 ADDED_MOTION_PX = 3.0
 FRAME_S = 1 / 30
@@ -26,17 +26,17 @@ MIN_FRAMES = 20
 SHORTENED_FRAMES = 1000
 
 
-class Look(NamedTuple):
+class DetectorAnswer(NamedTuple):
     """The detector's answer for one frame."""
 
     box: Box | None
     cpu_s: float
 
 
-def look(image: Image, settings: DetectionSettings) -> Look:
+def look(image: Image, settings: DetectionSettings) -> DetectorAnswer:
     started_s = time.thread_time()
     best = most_neighbours(detect_haar(image, settings.haar, settings.downsample))
-    return Look(best.box if best else None, time.thread_time() - started_s)
+    return DetectorAnswer(best.box if best else None, time.thread_time() - started_s)
 
 
 def by_frame(clip: Clip) -> Clip:
@@ -58,7 +58,7 @@ class Study:
     size: float
     """Work, as a multiple of the default. Below 1 the footage is cut short too."""
     seed: int
-    _looks: dict[tuple[Clip, int, str], Look] = field(default_factory=dict)
+    _looks: dict[tuple[Clip, int, str], DetectorAnswer] = field(default_factory=dict)
     _scores: dict[tuple[TrackerSettings, Clip], float] = field(default_factory=dict)
 
     @property
@@ -82,7 +82,7 @@ class Study:
             f"{sum(map(len, self.clips))} frames), not the thesis's 13. Seeds a score: {self.repeats}."
         )
 
-    def looks(self, clip: Clip, settings: DetectionSettings) -> dict[int, Look]:
+    def looks(self, clip: Clip, settings: DetectionSettings) -> dict[int, DetectorAnswer]:
         """Every n-th frame's detection. Each is computed once, and remembers what it cost."""
         places = range(0, len(clip), settings.every_n_frames)
         for place in places:
@@ -90,7 +90,7 @@ class Study:
                 self._looks[clip, place, settings.haar] = look(clip.frames[place].image, settings)
         return {place: self._looks[clip, place, settings.haar] for place in places}
 
-    def trials(self, clip: Clip, settings: DetectionSettings, shift_px: float) -> list[Trial]:
+    def trials(self, clip: Clip, settings: DetectionSettings, shift_px: float) -> list[TuningTrial]:
         """Only the detector starts and corrects the tracker. Every system gets the same seeds."""
         feedback = {place: box for place, (box, _) in self.looks(clip, settings).items() if box}
         rng = np.random.default_rng([self.seed, self.clips.index(clip)])

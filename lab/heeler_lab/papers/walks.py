@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from tqdm import tqdm
 
-from heeler.box import Box
 from heeler.errors import HeelerError
 from heeler.presets import preset
+from heeler.types.box import Box
 from heeler_lab.papers.lighting import LIGHTS, relit
 from heeler_lab.papers.study import MIN_FRAMES, Study, by_frame, look
 from heeler_lab.sim import routes

@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 
 from heeler.errors import HeelerError
-from heeler.messages import Detection
 from heeler.room.camera import Camera
 from heeler.room.head import FACE_SIZE_M, misfit
-from heeler.room.people import Faces, Person, pairings
+from heeler.room.people import Faces, TriangulatedPerson, pairings
+from heeler.types.messages import Detection
 
 _MEET_M = 0.025
 _LEAST_AGREEMENT = 0.35
@@ -47,7 +47,7 @@ class Agreement:
             )
 
 
-def _meets(person: Person) -> bool:
+def _meets(person: TriangulatedPerson) -> bool:
     return all(misfit(c, person.mouth_m[None], face)[0][0] < _MEET_M for c, face in person.faces.items())
 
 

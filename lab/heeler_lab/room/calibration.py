@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from heeler.arrays import Floats
 from heeler.errors import HeelerError
 from heeler.room.camera import Camera
-from heeler_robot.toml_file import read_toml
+from heeler.types.arrays import Floats
+from heeler_robot.files.toml_file import read_toml
 
 MAX_CAMERAS = 32
 _KEYS = ("size", "matrix", "distortions", "rotation", "translation")

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from heeler.arrays import Floats, Image
-from heeler.estimate import State
 from heeler.room.camera import Camera, level_axes
 from heeler.room.tracker import RoomEstimate
-from heeler_lab.room.footage import Moment
+from heeler.types.arrays import Floats, Image
+from heeler.types.estimate import State
+from heeler_lab.room.footage import SynchronisedFrames
 
 _TILE_PX = (480, 360)
 _TRAIL_FRAMES = 100
@@ -29,7 +29,7 @@ class FloorPlan:
         low, high = corners.min(axis=0) - 0.7, corners.max(axis=0) + 0.7
         self._middle, self._px_m = (low + high) / 2, float((_TILE_PX / (high - low)).min())
 
-    def draw(self, moment: Moment, estimate: RoomEstimate) -> Image:
+    def draw(self, moment: SynchronisedFrames, estimate: RoomEstimate) -> Image:
         tiles = [self._view(camera, moment, estimate) for camera in self._cameras]
         tiles.append(self._plan(moment, estimate))
         columns = math.ceil(math.sqrt(len(tiles)))
@@ -38,7 +38,7 @@ class FloorPlan:
             [np.hstack(tiles[first : first + columns]) for first in range(0, len(tiles), columns)]
         )
 
-    def _view(self, camera: Camera, moment: Moment, estimate: RoomEstimate) -> Image:
+    def _view(self, camera: Camera, moment: SynchronisedFrames, estimate: RoomEstimate) -> Image:
         tile = np.zeros((*_TILE_PX[::-1], 3), np.uint8)
         if frame := moment.frames.get(camera):
             scale = float(np.divide(_TILE_PX, camera.size).min())
@@ -51,7 +51,7 @@ class FloorPlan:
         _label(tile, camera.name if frame else f"{camera.name}: no frame", (8, 20), _INK)
         return tile
 
-    def _plan(self, moment: Moment, estimate: RoomEstimate) -> Image:
+    def _plan(self, moment: SynchronisedFrames, estimate: RoomEstimate) -> Image:
         tile = np.full((*_TILE_PX[::-1], 3), 30, np.uint8)
         for camera in self._cameras:
             wedge = self._pixels(_wedge(camera, 0.5))

@@ -7,10 +7,10 @@ from itertools import count
 from pathlib import Path
 
 from heeler.errors import HeelerError
-from heeler.frame import Frame
 from heeler.room.camera import Camera
-from heeler_robot.decoding import DEFAULT_FPS
-from heeler_robot.video import read_frames
+from heeler.types.frame import Frame
+from heeler_robot.cameras.decoding import DEFAULT_FPS
+from heeler_robot.cameras.files import read_frames
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ _STALE_S = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class SynchronisedFrames:
     index: int
     time_s: float
     """Both count on the first video."""
@@ -52,7 +52,9 @@ class _Reel:
         return None if ended or abs(late_s) > _STALE_S else self.frame
 
 
-def synchronised(videos: Mapping[Camera, Path], offsets_s: Mapping[Camera, float]) -> Iterator[Moment]:
+def synchronised(
+    videos: Mapping[Camera, Path], offsets_s: Mapping[Camera, float]
+) -> Iterator[SynchronisedFrames]:
     """A moment for each frame of the first video, and on at its pace until the last video ends.
 
     A camera's offset is added to its video's times. Raises at once if a video does not fit its camera.
@@ -63,13 +65,13 @@ def synchronised(videos: Mapping[Camera, Path], offsets_s: Mapping[Camera, float
     return _moments([_Reel(c, path, offsets_s.get(c, 0.0) - origin_s) for c, path in videos.items()])
 
 
-def _moments(reels: list[_Reel]) -> Iterator[Moment]:
+def _moments(reels: list[_Reel]) -> Iterator[SynchronisedFrames]:
     lead, time_s = reels[0], 0.0
     for index in count():
         frames = {reel.camera: frame for reel in reels if (frame := reel.nearest(time_s))}
         if not frames and not any(reel.upcoming for reel in reels):
             return
-        yield Moment(index, time_s, frames)
+        yield SynchronisedFrames(index, time_s, frames)
         if lead.upcoming:
             time_s = lead.upcoming.captured_at_s
         else:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heeler.arrays import Floats
-from heeler_lab.tables import read_table
+from heeler.types.arrays import Floats
+from heeler_lab.evaluation.tables import read_table
 
 MIN_COVERAGE = 0.95
 

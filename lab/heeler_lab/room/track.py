@@ -14,15 +14,15 @@ from tqdm import tqdm
 
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
-from heeler.estimate import State
 from heeler.room.camera import Camera
-from heeler.room.tracker import Detector, RoomTracker
+from heeler.room.tracker import FaceFinder, RoomTracker
 from heeler.settings import TrackerSettings
+from heeler.types.estimate import State
+from heeler_lab.reports.video_writer import VideoWriter
 from heeler_lab.room.agreement import Agreement
 from heeler_lab.room.calibration import cameras_of, read_calibration
 from heeler_lab.room.floor_plan import FloorPlan
 from heeler_lab.room.footage import synchronised
-from heeler_lab.video_writer import VideoWriter
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def track3d(
     videos: Sequence[Path],
     settings: TrackerSettings,
     *,
-    detector: Detector | None,
+    detector: FaceFinder | None,
     dictionary: Dictionary | None = None,
     start: int = 0,
     at_m: Sequence[float] | None = None,

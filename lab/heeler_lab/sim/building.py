@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from heeler.arrays import Floats
+from heeler.types.arrays import Floats
 
 COLUMNS, ROWS = 3, 2
 ROOM_M = 5.0

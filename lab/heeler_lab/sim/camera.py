@@ -4,11 +4,11 @@ import itertools
 import time
 from collections.abc import Iterator
 
-from heeler.box import Box
-from heeler.frame import Frame
-from heeler_lab.sim.renderer import EXPOSURE_S, Moment, Renderer
+from heeler.types.box import Box
+from heeler.types.frame import Frame
+from heeler_lab.sim.renderer import EXPOSURE_S, Renderer, SceneState
 from heeler_lab.sim.world import World
-from heeler_robot.geometry import CameraSettings
+from heeler_robot.cameras.lens import CameraSettings
 
 UNKNOWN_LAG_S = 0.02
 """The true lag is this much more than the settings say, since nobody knows theirs exactly."""
@@ -35,5 +35,5 @@ class SimulatedCamera:
             yield self.frame(index, now_s)
             time.sleep(max(now_s + 1 / fps - time.monotonic(), 0))
 
-    def _seen(self, earlier_s: float) -> Moment:
+    def _seen(self, earlier_s: float) -> SceneState:
         return self._world.moment(self._world.now_s - self._lag_s - earlier_s)

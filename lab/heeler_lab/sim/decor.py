@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from heeler.arrays import Floats, Image
+from heeler.types.arrays import Floats, Image
 from heeler_lab.sim.building import (
     CEILING_M,
     COLUMNS,

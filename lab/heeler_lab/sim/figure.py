@@ -15,8 +15,8 @@ import skimage.data
 from matplotlib.cbook import get_sample_data
 from matplotlib.image import imread
 
-from heeler.arrays import Floats, Image
-from heeler.box import Box
+from heeler.types.arrays import Floats, Image
+from heeler.types.box import Box
 
 FACE_M = 0.18
 """The side of the box round a face of scale 1."""
@@ -46,7 +46,7 @@ class Portrait:
 
 
 @dataclass(frozen=True)
-class Look:
+class Appearance:
     portrait: Portrait
     shirt: Colour
     stripe: Colour
@@ -78,9 +78,9 @@ ADMIRAL = Portrait(
     skin=(112, 140, 205),
 )
 LOOKS = (
-    Look(ASTRONAUT, shirt=(150, 104, 36), stripe=(214, 200, 170), trousers=(70, 52, 44)),
-    Look(ADMIRAL, shirt=(58, 50, 150), stripe=(70, 62, 170), trousers=(60, 60, 62)),
-    Look(ADMIRAL, shirt=(128, 96, 58), stripe=(150, 122, 84), trousers=(84, 70, 60)),
+    Appearance(ASTRONAUT, shirt=(150, 104, 36), stripe=(214, 200, 170), trousers=(70, 52, 44)),
+    Appearance(ADMIRAL, shirt=(58, 50, 150), stripe=(70, 62, 170), trousers=(60, 60, 62)),
+    Appearance(ADMIRAL, shirt=(128, 96, 58), stripe=(150, 122, 84), trousers=(84, 70, 60)),
 )
 """The person to follow, a stranger, and a stranger in much the same colours as the first."""
 
@@ -91,7 +91,7 @@ def head_sprite(portrait: Portrait, turn_rad: float, px_m: float) -> Image:
     return _shrunk_head(portrait, round(math.remainder(turn_rad, math.tau) / TURN_STEP_RAD), min(halvings, 3))
 
 
-def body_sprite(look: Look, turn_rad: float, stride_rad: float) -> Image:
+def body_sprite(look: Appearance, turn_rad: float, stride_rad: float) -> Image:
     return _body(look, math.cos(turn_rad) > 0, round(stride_rad / math.tau * STRIDE_STEPS) % STRIDE_STEPS)
 
 
@@ -149,7 +149,7 @@ def _ramp(values: Floats, width: float) -> Floats:
 
 
 @lru_cache(maxsize=64)
-def _body(look: Look, from_front: bool, stride_step: int) -> Image:
+def _body(look: Appearance, from_front: bool, stride_step: int) -> Image:
     canvas = np.zeros((round(BODY.h * BODY_PX_M), round(BODY.w * BODY_PX_M), 4), np.uint8)
     swing_m = 0.03 * math.sin(stride_step / STRIDE_STEPS * math.tau)
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
 
-from heeler.arrays import Floats
+from heeler.types.arrays import Floats
 from heeler_lab.sim.building import COLUMNS, ROOM_M, ROWS, SIDES, Building, neighbour, side_toward
-from heeler_lab.sim.figure import LOOKS, Look
+from heeler_lab.sim.figure import LOOKS, Appearance
 
 TICK_S = 0.05
 RADIUS_M = 0.18
@@ -38,7 +38,7 @@ class Stance(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Person:
-    look: Look
+    look: Appearance
     face_height_m: float
     head_scale: float
     path: Floats
@@ -130,7 +130,9 @@ def strangers(building: Building, ahead: Person, rng: Generator) -> list[Person]
     return [person for person in found if person is not None]
 
 
-def _stranger(building: Building, ahead: Person, look: Look, gap_m: float, rng: Generator) -> Person | None:
+def _stranger(
+    building: Building, ahead: Person, look: Appearance, gap_m: float, rng: Generator
+) -> Person | None:
     times_s = np.arange(len(ahead.path)) * TICK_S
     walked_m = lengths_m(ahead.path)
     for middle in rng.permutation(np.flatnonzero((times_s > 8) & (times_s < ahead.seconds - 4)))[

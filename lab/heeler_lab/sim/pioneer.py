@@ -4,10 +4,10 @@ import math
 import struct
 from typing import Protocol
 
-from heeler_robot.base import Pose, Velocity
-from heeler_robot.pioneer import status
-from heeler_robot.pioneer.models import HEADING_COUNTS, find_model
-from heeler_robot.pioneer.packets import Op, Parser, argument, frame
+from heeler_robot.bases.base import Pose, Velocity
+from heeler_robot.bases.pioneer import status
+from heeler_robot.bases.pioneer.models import HEADING_COUNTS, find_model
+from heeler_robot.bases.pioneer.packets import Op, Parser, argument, frame
 
 STEP_S = 0.02
 STEPS_A_STATUS = 5

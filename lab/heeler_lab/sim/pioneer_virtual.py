@@ -1,9 +1,9 @@
 """The real driver and safety rules, wired to a simulated Pioneer on the virtual clock."""
 
 from heeler_lab.sim.pioneer import STEP_S, SimulatedPioneer
-from heeler_robot.base import Order, Reading
-from heeler_robot.pioneer.session import Session
-from heeler_robot.safety import Safety, SafetySettings
+from heeler_robot.bases.base import DriveCommand, Reading
+from heeler_robot.bases.pioneer.session import PioneerSession
+from heeler_robot.safety.rules import Safety, SafetySettings
 
 
 class VirtualBase:
@@ -12,7 +12,7 @@ class VirtualBase:
     def __init__(self, pioneer: SimulatedPioneer, settings: SafetySettings) -> None:
         self._pioneer = pioneer
         self._safety = Safety(settings)
-        self._session = Session(self._safety)
+        self._session = PioneerSession(self._safety)
         self._steps = 0
         self._answer = b""
         self.plugged = True
@@ -30,7 +30,7 @@ class VirtualBase:
         self.advance(now_s)
         return self._session.take_readings()
 
-    def drive(self, order: Order) -> None:
+    def drive(self, order: DriveCommand) -> None:
         self._safety.order(order)
 
     def latch(self, reason: str) -> None:

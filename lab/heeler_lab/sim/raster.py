@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from heeler.arrays import Floats, Image
 from heeler.jit import kernel
+from heeler.types.arrays import Floats, Image
 from heeler_lab.sim.building import CEILING_M, COLUMNS, DOOR_HEIGHT_M, DOOR_WIDTH_M, ROOM_M, ROWS
 from heeler_lab.sim.decor import LEVEL_PX_M, WALL_COLUMNS, WALL_PX_M, WALL_ROWS
 

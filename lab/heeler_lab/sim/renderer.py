@@ -8,14 +8,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from heeler.arrays import Floats, Image
-from heeler.box import Box
+from heeler.types.arrays import Floats, Image
+from heeler.types.box import Box
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.decor import decorate
 from heeler_lab.sim.figure import BODY, HEAD, body_sprite, face_box_m, head_sprite
 from heeler_lab.sim.people import Person, Stance
 from heeler_lab.sim.raster import cast_rays, draw_sprite, map_rooms
-from heeler_robot.geometry import CameraSettings, Lens
+from heeler_robot.cameras.lens import CameraSettings, Lens
 
 EXPOSURE_S = 1 / 60
 NOISE_LEVELS = 2.0
@@ -28,7 +28,7 @@ REFLECTANCE = 0.94
 """The portraits were taken in strong light."""
 
 
-class Moment(NamedTuple):
+class SceneState(NamedTuple):
     """Where the camera and the people are."""
 
     at: complex
@@ -71,7 +71,7 @@ class Renderer:
         spreads = NOISE_LEVELS / math.sqrt(2) * np.array([1, 1.5, 2], np.float32)
         self._grains = [(spread * (grain + 4)).clip(0).astype(np.uint8) for spread in spreads]
 
-    def render(self, moment: Moment, just_before: Moment) -> Image:
+    def render(self, moment: SceneState, just_before: SceneState) -> Image:
         """`just_before` is `EXPOSURE_S` earlier, and gives the blur."""
         dimness = float(np.clip(1 / self._building.light(moment.at).mean(), 1, 2))
         directions = self._fan * cmath.rect(1, moment.heading_rad)
@@ -100,7 +100,7 @@ class Renderer:
         more, less = (grain[row:][: len(image)] for row in self._rng.choice(NOISE_ROWS, 2, replace=False))
         return cv2.subtract(cv2.add(image, more, image), less, image)
 
-    def face_box(self, moment: Moment, index: int) -> Box | None:
+    def face_box(self, moment: SceneState, index: int) -> Box | None:
         """Round the face, or where it would be on a turned head. None out of view or behind a wall."""
         person, stance, offset = self._people[index], moment.stances[index], moment.relative(index)
         direction = np.array([(stance.at - moment.at) / abs(offset)])

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from heeler.box import Box
-from heeler.frame import Frame
+from heeler.types.box import Box
+from heeler.types.frame import Frame
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.people import CIRCUIT, corners, leader, lengths_m
-from heeler_lab.sim.renderer import EXPOSURE_S, Moment, Renderer
-from heeler_robot.geometry import CameraSettings
+from heeler_lab.sim.renderer import EXPOSURE_S, Renderer, SceneState
+from heeler_robot.cameras.lens import CameraSettings
 
 CAMERA = CameraSettings(field_of_view_deg=40, pitch_deg=44)
 """Narrow, so that the face is some 90 px wide and survives the thesis's downsampling."""
@@ -47,12 +47,12 @@ class Route:
         phase_rad = rng.uniform(0, 2 * np.pi)
         times_s = np.linspace(start_s, seconds, self.count).tolist()
 
-        def moment(at_s: float) -> Moment:
+        def moment(at_s: float) -> SceneState:
             stance = person.stance(at_s, at_s)
             behind = person.position(at_s - start_s) - stance.at
             at = stance.at + behind / abs(behind) * TRAILING_M * (1 + 0.1 * np.sin(0.5 * at_s + phase_rad))
             weave_rad = 0.1 * np.sin(0.9 * at_s + phase_rad)
-            return Moment(at, cmath.phase(person.position(at_s - 0.3) - at) + weave_rad, [stance])
+            return SceneState(at, cmath.phase(person.position(at_s - 0.3) - at) + weave_rad, [stance])
 
         for index, at_s in enumerate(times_s):
             now = moment(at_s)

@@ -13,7 +13,7 @@ from heeler_lab.sim.building import Building
 from heeler_lab.sim.camera import SimulatedCamera
 from heeler_lab.sim.people import touring_cast
 from heeler_lab.sim.world import World
-from heeler_robot.geometry import CameraSettings
+from heeler_robot.cameras.lens import CameraSettings
 
 SIZE = (640, 480)
 FPS = 15

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 from heeler.presets import preset
 from heeler.settings import Settings
-from heeler_lab.annotate import annotated
 from heeler_lab.emulation import PROFILES, LinkProfile
-from heeler_lab.sim.walk import SIZE, Outcome, swing, walk
-from heeler_lab.video_writer import VideoWriter
+from heeler_lab.reports.annotate import annotated
+from heeler_lab.reports.video_writer import VideoWriter
+from heeler_lab.sim.walk import SIZE, WalkOutcome, swing, walk
 from heeler_robot.config import Config
-from heeler_robot.pipeline import Turn
+from heeler_robot.pipeline import StepRecord
 from heeler_server.vision import Vision
 
 PACE_M_S = 0.3
@@ -33,7 +33,7 @@ class Trial:
     config: Config
     link: LinkProfile
     pace_m_s: float
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[WalkOutcome] = field(default_factory=list)
 
     @property
     def held(self) -> bool:
@@ -114,7 +114,7 @@ class Course:
                 f"{outcome.wrong_person_s:.1f} s toward a stranger, score {outcome.score:.2f}"
             )
 
-    def _walk(self, trial: Trial, seed: int) -> Outcome:
+    def _walk(self, trial: Trial, seed: int) -> WalkOutcome:
         run = partial(
             walk,
             trial.config,
@@ -128,7 +128,7 @@ class Course:
             return run()
         with VideoWriter(self.videos / f"{trial.name}-{seed}.mp4") as video:
 
-            def film(turn: Turn) -> None:
+            def film(turn: StepRecord) -> None:
                 video.write(annotated(turn, link_up=trial.link.spell(turn.now_s) is not None), turn.now_s)
 
             return run(watch=film)

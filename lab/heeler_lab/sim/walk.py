@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heeler.box import Box
-from heeler.estimate import State
+from heeler.types.box import Box
+from heeler.types.estimate import State
 from heeler_lab.emulation import PROFILES, LinkProfile
 from heeler_lab.offline import Offline
 from heeler_lab.sim.building import Building
@@ -16,13 +16,13 @@ from heeler_lab.sim.camera import SimulatedCamera
 from heeler_lab.sim.people import cast
 from heeler_lab.sim.pioneer import SimulatedPioneer
 from heeler_lab.sim.pioneer_virtual import virtual_base
-from heeler_lab.sim.renderer import Moment
+from heeler_lab.sim.renderer import SceneState
 from heeler_lab.sim.world import World
-from heeler_robot.base import Order, Velocity
+from heeler_robot.bases.base import DriveCommand, Velocity
+from heeler_robot.cameras.lens import Lens
 from heeler_robot.config import Config, load_dictionary
-from heeler_robot.geometry import Lens
-from heeler_robot.pilot import Pilot
-from heeler_robot.pipeline import Turn
+from heeler_robot.following.pilot import Pilot
+from heeler_robot.pipeline import StepRecord
 from heeler_server.vision import Vision
 
 SIZE = (480, 360)
@@ -36,7 +36,7 @@ SWING_PERIOD_S = 1.6
 
 
 @dataclass(frozen=True)
-class Outcome:
+class WalkOutcome:
     seed: int
     at_heel: float
     """The share of the time with the person within 0.7 to 1.8 m and 15 degrees."""
@@ -77,7 +77,7 @@ class Rig:
             dictionary=load_dictionary(config.dictionary),
         )
 
-    def step(self, index: int) -> Turn:
+    def step(self, index: int) -> StepRecord:
         self.base.advance(index / FPS)
         return self._offline.step(self.camera.frame(index, index / FPS))
 
@@ -90,8 +90,8 @@ def walk(
     seed: int,
     pace_m_s: float,
     seconds: float,
-    watch: Callable[[Turn], None] = lambda turn: None,
-) -> Outcome:
+    watch: Callable[[StepRecord], None] = lambda turn: None,
+) -> WalkOutcome:
     """The seed picks the building, the route and what happens on the way. Nobody waits for the robot."""
     building = Building(seed)
     rig = Rig(World(building, cast(building, pace_m_s, seconds)), config, link, vision)
@@ -117,7 +117,7 @@ def walk(
     places = np.array(
         [[moment.at, *(stance.at for stance in moment.stances)] for moment in moments[:: FPS // 2]]
     )
-    return Outcome(
+    return WalkOutcome(
         seed=seed,
         at_heel=float(at_heel.mean()),
         collisions=rig.world.collisions,
@@ -140,7 +140,7 @@ def swing(config: Config, vision: Vision, *, seed: int, seconds: float = 8.0) ->
         turn = rig.step(index)
         swung_s = max(index / FPS - 1, 0)
         side = math.copysign(swung_s > 0, math.cos(math.tau * swung_s / SWING_PERIOD_S))
-        rig.base.drive(Order(Velocity(0.0, side * config.safety.max_turn_rad_s), index / FPS))
+        rig.base.drive(DriveCommand(Velocity(0.0, side * config.safety.max_turn_rad_s), index / FPS))
         overlaps.append(_overlap(rig.camera.face_box(), turn.estimate.box))
     return float(np.mean(overlaps))
 
@@ -154,7 +154,7 @@ def _holds(face: Box | None, box: Box | None) -> bool:
     return bool(face and box and face.grown(2).intersection(Box.around(*box.centre, 1, 1)))
 
 
-def _on_stranger(moment: Moment, bearing_rad: float) -> bool:
+def _on_stranger(moment: SceneState, bearing_rad: float) -> bool:
     """Counts a stranger anywhere along the bearing, head or not."""
     offsets = (
         moment.relative(index) * cmath.rect(1, -bearing_rad) for index in range(1, len(moment.stances))

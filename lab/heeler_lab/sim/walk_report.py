@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from heeler_lab.report import Report, new_figure, text_table
+from heeler_lab.reports.report import Report, new_figure, text_table
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.trials import Course, Trial
-from heeler_lab.sim.walk import FPS, SIZE, Outcome
+from heeler_lab.sim.walk import FPS, SIZE, WalkOutcome
 
 FORMAT_VERSION = 1
 HEADER = (
@@ -96,7 +96,7 @@ def _paths(trial: Trial) -> Figure:
     return figure
 
 
-def _plot(axes: Axes, outcome: Outcome) -> None:
+def _plot(axes: Axes, outcome: WalkOutcome) -> None:
     walls = Building(outcome.seed).walls
     axes.add_collection(LineCollection(list(np.dstack([walls.real, walls.imag])), colors="0.2"))
     robot, person, *strangers = np.array(outcome.paths)

@@ -11,8 +11,8 @@ import numpy as np
 
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.people import RADIUS_M, Person
-from heeler_lab.sim.renderer import Moment
-from heeler_robot.base import Pose, Velocity
+from heeler_lab.sim.renderer import SceneState
+from heeler_robot.bases.base import Pose, Velocity
 
 ROBOT_RADIUS_M = 0.22
 START_RANGE_M = 1.3
@@ -89,7 +89,7 @@ class World:
                 ranges_m.append(range_m - LEGS_RADIUS_M)
         return min(ranges_m) + self._rng.normal(0, SONAR_NOISE_M)
 
-    def moment(self, at_s: float) -> Moment:
+    def moment(self, at_s: float) -> SceneState:
         """How things stood at a time in the last two seconds."""
         with self._lock:
             later = earlier = self._steps[-1]
@@ -99,7 +99,7 @@ class World:
                     break
         share = max(at_s - earlier.at_s, 0) / (later.at_s - earlier.at_s) if later is not earlier else 0
         walked_s = earlier.walked_s + share * (later.walked_s - earlier.walked_s)
-        return Moment(
+        return SceneState(
             earlier.at + share * (later.at - earlier.at),
             earlier.heading_rad + share * (later.heading_rad - earlier.heading_rad),
             [person.stance(walked_s, at_s) for person in self.people],

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from heeler.box import Box
 from heeler.errors import HeelerError
-from heeler.frame import Frame
-from heeler_lab.datasets import load_dataset
+from heeler.types.box import Box
+from heeler.types.frame import Frame
+from heeler_lab.evaluation.datasets import load_dataset
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from heeler.arrays import Boxes, Floats, Image
 from heeler.cues.cue import Cue
 from heeler.settings import CueSettings, TrackerSettings
 from heeler.tracker import Tracker
-from heeler_lab.tuning.trials import Trial
+from heeler.types.arrays import Boxes, Floats, Image
+from heeler_lab.tuning.trials import TuningTrial
 
 
 class _Overheard:
@@ -24,7 +24,7 @@ class _Overheard:
         return self._heard[-1]
 
 
-def with_noise_cues(settings: TrackerSettings, trials: Sequence[Trial]) -> TrackerSettings:
+def with_noise_cues(settings: TrackerSettings, trials: Sequence[TuningTrial]) -> TrackerSettings:
     """Add a noise cue for each cue, with the mean and spread of that cue's likelihoods over `trials`."""
     heard: list[list[Floats]] = [[] for _ in settings.cues]
     for trial in trials:

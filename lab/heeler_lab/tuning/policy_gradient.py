@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from heeler.arrays import Floats
+from heeler.types.arrays import Floats
 
 POLICIES = 9
 EPSILON = 0.05

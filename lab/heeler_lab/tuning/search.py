@@ -7,10 +7,10 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from heeler.arrays import Floats
 from heeler.settings import TrackerSettings
+from heeler.types.arrays import Floats
 from heeler_lab.tuning.policy_gradient import FIRST_STEP, ascend
-from heeler_lab.tuning.trials import Stretches, Trial
+from heeler_lab.tuning.trials import Stretches, TuningTrial
 
 Item = TypeVar("Item")
 
@@ -64,7 +64,7 @@ class Learner:
     so that they differ by their parameters rather than by luck."""
 
     stretches: Stretches
-    score: Callable[[TrackerSettings, Sequence[Trial]], float]
+    score: Callable[[TrackerSettings, Sequence[TuningTrial]], float]
     effort: Effort
     rng: np.random.Generator
 

@@ -6,13 +6,13 @@ from statistics import fmean
 
 import numpy as np
 
-from heeler.box import Box
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
-from heeler.messages import Feedback
 from heeler.settings import TrackerSettings
 from heeler.tracker import Tracker
-from heeler_lab import measures
+from heeler.types.box import Box
+from heeler.types.messages import Feedback
+from heeler_lab.evaluation import measures
 from heeler_lab.tuning.clips import Clip
 
 STRETCH = 100
@@ -21,7 +21,7 @@ MIN_SIDE_PX = 8
 
 
 @dataclass(frozen=True)
-class Trial:
+class TuningTrial:
     clip: Clip
     feedback: Mapping[int, Box]
     """By place in the clip. The first box starts the tracker."""
@@ -50,14 +50,16 @@ class Trial:
 
 
 def mean_score(
-    settings: TrackerSettings, trials: Sequence[Trial], dictionary: Dictionary | None = None
+    settings: TrackerSettings, trials: Sequence[TuningTrial], dictionary: Dictionary | None = None
 ) -> float:
     return fmean(trial.score(settings, dictionary) for trial in trials)
 
 
-def new_trial(clip: Clip, feedback: Mapping[int, Box], shift_px: float, rng: np.random.Generator) -> Trial:
+def new_trial(
+    clip: Clip, feedback: Mapping[int, Box], shift_px: float, rng: np.random.Generator
+) -> TuningTrial:
     """Chance picks the tracker's seed, and whether the added motion goes left or right."""
-    return Trial(clip, feedback, int(rng.integers(2**31)), shift_px * float(rng.choice([-1, 1])))
+    return TuningTrial(clip, feedback, int(rng.integers(2**31)), shift_px * float(rng.choice([-1, 1])))
 
 
 class Stretches:
@@ -74,7 +76,7 @@ class Stretches:
                 f"several frames with a true box, at least {MIN_SIDE_PX} px a side, inside the image."
             )
 
-    def draw(self, count: int) -> list[Trial]:
+    def draw(self, count: int) -> list[TuningTrial]:
         trials = []
         for _ in range(count):
             self._turns = self._turns or self._rng.permutation(len(self._starts)).tolist()

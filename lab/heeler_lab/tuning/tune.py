@@ -9,16 +9,16 @@ import numpy as np
 import tomli_w
 from tqdm import tqdm
 
-from heeler.arrays import Floats
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
 from heeler.settings import TrackerSettings
+from heeler.types.arrays import Floats
 from heeler.warm_up import warm_up
-from heeler_lab.report import text_table
+from heeler_lab.reports.report import text_table
 from heeler_lab.tuning.clips import Clip, load_clips
 from heeler_lab.tuning.policy_gradient import POLICIES
 from heeler_lab.tuning.search import SIGMAS, Effort, Learner, sigma_sweep, two_folds, with_starting_weights
-from heeler_lab.tuning.trials import Stretches, Trial, mean_score
+from heeler_lab.tuning.trials import Stretches, TuningTrial, mean_score
 from heeler_robot.config import Config, load_dictionary
 
 EFFORT = Effort(iterations=6, batch=3)
@@ -115,7 +115,7 @@ class _Search:
         trials = Stretches(clips, self._rng).draw(TEST_BATCHES * self._effort.batch)
         return [[self._score(settings, [trial]) for trial in trials] for settings in (self._start, learned)]
 
-    def _score(self, settings: TrackerSettings, trials: Sequence[Trial]) -> float:
+    def _score(self, settings: TrackerSettings, trials: Sequence[TuningTrial]) -> float:
         score = mean_score(settings, trials, self._dictionary)
         self.progress.update(len(trials))
         return score

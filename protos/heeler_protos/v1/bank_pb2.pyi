@@ -244,7 +244,7 @@ class BankEntry(_message.Message):
     id: _builtins.int
     revision: _builtins.int
     data: _builtins.bytes
-    """As `heeler.bank_codec` packs it."""
+    """As `heeler.bank.codec` packs it."""
     def __init__(
         self,
         *,

@@ -7,13 +7,22 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
-from heeler_server.bank_store import BankStore
-from heeler_server.bank_summary import Summary
-from heeler_server.fleet import Fleet
-from heeler_server.trust import Trust
-from heeler_server.views import CommandView, RobotView
+from heeler_server.bank.store import BankStore
+from heeler_server.bank.summary import PersonSummary
+from heeler_server.fleet.fleet import Fleet
+from heeler_server.fleet.views import CommandView, RobotView
+from heeler_server.trust.credentials import Trust
 from heeler_server.web.login import Logins
-from heeler_server.web.schema import JoinString, Key, Login, Overlay, Snapshot, Still, Timeline, Wish
+from heeler_server.web.schema import (
+    CommandRequest,
+    JoinString,
+    Key,
+    Login,
+    Overlay,
+    Snapshot,
+    Still,
+    Timeline,
+)
 
 RobotName = Annotated[str, Query(description="The robot's name.")]
 PersonName = Annotated[str, Query(description="The person's name.")]
@@ -60,7 +69,7 @@ def fleet_routes(fleet: Fleet, trust: Trust) -> APIRouter:
         return Still(overlay=overlay, jpeg=base64.b64encode(picture.offer.jpeg).decode())
 
     @router.post("/robot/commands", status_code=202)
-    async def send_command(name: RobotName, wish: Wish) -> CommandView:
+    async def send_command(name: RobotName, wish: CommandRequest) -> CommandView:
         """Pending until the robot confirms it. A stop waits for the link; any other command goes stale."""
         return fleet.command(name, **dict(wish))
 
@@ -77,7 +86,7 @@ def bank_routes(store: BankStore) -> APIRouter:
     router = APIRouter(tags=["bank"])
 
     @router.get("/people")
-    def list_people() -> list[Summary]:
+    def list_people() -> list[PersonSummary]:
         """Everyone in the bank, with the conditions under which they were learned."""
         return store.people()
 

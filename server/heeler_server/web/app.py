@@ -14,9 +14,9 @@ from fastapi.staticfiles import StaticFiles
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from heeler.errors import HeelerError
-from heeler_server.bank_store import BankStore, UnknownPerson
-from heeler_server.fleet import Fleet, UnknownRobot
-from heeler_server.trust import Trust
+from heeler_server.bank.store import BankStore, UnknownPerson
+from heeler_server.fleet.fleet import Fleet, UnknownRobot
+from heeler_server.trust.credentials import Trust
 from heeler_server.web.api import bank_routes, fleet_routes, login_routes
 from heeler_server.web.guard import Guard
 from heeler_server.web.limits import MAX_BODY_BYTES, Limits

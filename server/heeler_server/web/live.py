@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 
-from heeler_server.fleet import Fleet
+from heeler_server.fleet.fleet import Fleet
 from heeler_server.web.schema import Snapshot
 from heeler_server.web.viewers import Viewer
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from starlette.requests import HTTPConnection
 
-from heeler_server.trust import Trust
+from heeler_server.trust.credentials import Trust
 
 KEY_HEADER = "Heeler-Key"
 SOCKET_PROTOCOL = "heeler"

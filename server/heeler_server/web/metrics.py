@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from heeler.estimate import State
-from heeler.messages import BaseStatus, Status
-from heeler_server.fleet import Fleet
-from heeler_server.views import RobotView
+from heeler.types.estimate import State
+from heeler.types.messages import BaseStatus, Status
+from heeler_server.fleet.fleet import Fleet
+from heeler_server.fleet.views import RobotView
 from heeler_server.web.viewers import Seats
 
 Reading = Callable[[RobotView], float | None]

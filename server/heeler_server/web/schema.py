@@ -5,11 +5,11 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from heeler.box import Box
-from heeler.estimate import Estimate
-from heeler.messages import Action, Detection
-from heeler_server.fleet import Fleet
-from heeler_server.views import Moment, Picture, RobotView, ServerView
+from heeler.types.box import Box
+from heeler.types.estimate import Estimate
+from heeler.types.messages import Action, Detection
+from heeler_server.fleet.fleet import Fleet
+from heeler_server.fleet.views import Picture, RobotView, ServerView, TimelinePoint
 
 CLOCK = "When this was taken, in seconds on the server's monotonic clock. Ages count back from it."
 
@@ -42,7 +42,7 @@ class Snapshot(BaseModel):
 
 class Timeline(BaseModel):
     clock_s: float = Field(description=CLOCK)
-    moments: list[Moment] = Field(description="Oldest first.")
+    moments: list[TimelinePoint] = Field(description="Oldest first.")
 
 
 class Overlay(BaseModel):
@@ -77,7 +77,7 @@ class Still(BaseModel):
     jpeg: str = Field(description="The frame in Base64. It may be smaller than `frame_size`.")
 
 
-class Wish(BaseModel):
+class CommandRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     action: Action

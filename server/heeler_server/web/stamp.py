@@ -8,7 +8,7 @@ and the page crops it off.
 import cv2
 import numpy as np
 
-from heeler.arrays import Image
+from heeler.types.arrays import Image
 
 BITS = 8
 STAMPS = 2**BITS

@@ -8,16 +8,16 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from heeler.arrays import Image
-from heeler_server.fleet import Fleet, UnknownRobot
-from heeler_server.views import Picture
+from heeler.types.arrays import Image
+from heeler_server.fleet.fleet import Fleet, UnknownRobot
+from heeler_server.fleet.views import Picture
 from heeler_server.web.schema import Overlay
 from heeler_server.web.stamp import STAMPS, stamped
 from heeler_server.web.viewers import Dismissed, Seats, Viewer
 from heeler_server.web.webrtc import NoWebrtc, Track, answering
 
 
-class _Request(BaseModel):
+class _VideoRequest(BaseModel):
     type: Literal["next", "offer", "no-webrtc"]
     sdp: str = ""
 
@@ -41,7 +41,7 @@ class Video:
     async def listen(self) -> None:
         while True:
             try:
-                request = _Request.model_validate_json(await self._viewer.receive())
+                request = _VideoRequest.model_validate_json(await self._viewer.receive())
             except ValidationError:
                 raise Dismissed("A message is JSON with a type of next, offer or no-webrtc.") from None
             if request.type == "next":

@@ -10,7 +10,7 @@ import numpy as np
 from aiortc import MediaStreamTrack, RTCConfiguration, RTCPeerConnection, RTCRtpSender, RTCSessionDescription
 from av import VideoFrame
 
-from heeler.arrays import Image
+from heeler.types.arrays import Image
 
 RTP_CLOCK_HZ = 90_000
 

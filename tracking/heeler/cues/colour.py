@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from heeler.arrays import Boxes, Floats, Image, Model
-from heeler.box import Box
-from heeler.clothing import clothing
+from heeler.features.clothing import clothing
 from heeler.jit import kernel
+from heeler.types.arrays import Boxes, Floats, Image, Model
+from heeler.types.box import Box
 
 BINS = 16**3
 _GRID = 56

@@ -7,11 +7,11 @@ the target goes, instead of holding on to the scenery.
 
 import numpy as np
 
-from heeler.arrays import Boxes, Floats, Image, Model
-from heeler.box import Box
-from heeler.cues.cells import CHANNELS, TARGET_CELLS, cells
-from heeler.cues.spectrum import COLUMN_FREQUENCIES, ROW_FREQUENCIES, WINDOW_CELLS, Transform
+from heeler.features.gradient_cells import CHANNELS, TARGET_CELLS, cells
+from heeler.features.spectrum import COLUMN_FREQUENCIES, ROW_FREQUENCIES, WINDOW_CELLS, Transform
 from heeler.jit import kernel
+from heeler.types.arrays import Boxes, Floats, Image, Model
+from heeler.types.box import Box
 
 TEMPLATE_CELLS = 10
 """The filter's side: the target and a rim that holds its outline."""

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from heeler.arrays import Boxes, Floats, Image, Model
-from heeler.box import Box
+from heeler.types.arrays import Boxes, Floats, Image, Model
+from heeler.types.box import Box
 
 
 class Cue(Protocol):

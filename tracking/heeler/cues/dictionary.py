@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from heeler.arrays import Boxes, Floats, Image, Model
-from heeler.box import Box
 from heeler.dictionary.descriptors import describe_grid, pool
 from heeler.dictionary.dictionary import Dictionary, soft_assign
+from heeler.types.arrays import Boxes, Floats, Image, Model
+from heeler.types.box import Box
 
 _SIGMA = 0.1
 _UNSEEN_LOG_ODDS = -10.0

@@ -5,10 +5,10 @@ import math
 import cv2
 import numpy as np
 
-from heeler.arrays import Boxes, Floats, Image, Model
-from heeler.box import Box
-from heeler.cues.histogram_kernels import colour_bins, count_cells, grid_lines, squared_distances
+from heeler.features.histogram_kernels import colour_bins, count_cells, grid_lines, squared_distances
 from heeler.settings import CueSettings
+from heeler.types.arrays import Boxes, Floats, Image, Model
+from heeler.types.box import Box
 
 HUES = 180
 """OpenCV halves the degrees of a hue to fit a byte."""

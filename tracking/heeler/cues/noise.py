@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from heeler.arrays import Boxes, Floats, Image, Model
-from heeler.box import Box
 from heeler.settings import CueSettings
+from heeler.types.arrays import Boxes, Floats, Image, Model
+from heeler.types.box import Box
 
 
 class NoiseCue:

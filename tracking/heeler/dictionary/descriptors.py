@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from heeler.arrays import Boxes, Floats, Image
 from heeler.dictionary.dictionary import DIMENSIONS, Descriptor
 from heeler.jit import kernel
+from heeler.types.arrays import Boxes, Floats, Image
 
 POINTS_A_SIDE = 6
 """Grid points across a box of typical size."""

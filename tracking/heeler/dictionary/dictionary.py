@@ -8,8 +8,8 @@ from typing import Literal, cast
 
 import numpy as np
 
-from heeler.arrays import Floats
 from heeler.errors import HeelerError
+from heeler.types.arrays import Floats
 
 Descriptor = Literal["sift", "hue", "both"]
 DIMENSIONS: dict[str, int] = {"sift": 128, "hue": 100, "both": 228}

@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from heeler.arrays import Floats
+from heeler.types.arrays import Floats
 
 _NEAREST_M = 0.2
 

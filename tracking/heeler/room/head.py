@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from heeler.arrays import Boxes, Floats
-from heeler.messages import Detection
 from heeler.room.camera import Camera
+from heeler.types.arrays import Boxes, Floats
+from heeler.types.messages import Detection
 
 FACE_SIZE_M = np.array([0.15, 0.18])
 """Width and height of a detector's box. Seen from all round, its centre is the centre of the head."""

@@ -7,19 +7,19 @@ from typing import Protocol
 
 import numpy as np
 
-from heeler.arrays import Floats, Image
-from heeler.box import Box
 from heeler.dictionary import Dictionary
-from heeler.estimate import State
-from heeler.frame import Frame
-from heeler.messages import Detection
 from heeler.room.camera import Camera, level_axes
+from heeler.room.clothes_gallery import ClothesGallery, Frames
 from heeler.room.head import MOUTH_BELOW_M, face_evidence
-from heeler.room.identity import Frames, Identity
-from heeler.room.people import Faces, Person, find_people
+from heeler.room.people import Faces, TriangulatedPerson, find_people
 from heeler.room.view import View
 from heeler.room.walker import Walker
 from heeler.settings import TrackerSettings
+from heeler.types.arrays import Floats, Image
+from heeler.types.box import Box
+from heeler.types.estimate import State
+from heeler.types.frame import Frame
+from heeler.types.messages import Detection
 
 _UNSEEN_S = 0.8
 _UNPLACED_S = 3.0
@@ -39,7 +39,7 @@ _NEAR_SPREAD_M = (0.2, 0.2, 0.03)
 _SEARCH_SPREAD_M = (0.5, 0.5, 0.05)
 
 
-class Detector(Protocol):
+class FaceFinder(Protocol):
     def detect(self, image: Image) -> list[Detection]: ...
 
     def detect_near(self, image: Image, box: Box) -> list[Detection]: ...
@@ -67,7 +67,7 @@ class RoomTracker:
         settings: TrackerSettings | None = None,
         *,
         at_m: Sequence[float] | None = None,
-        detector: Detector | None = None,
+        detector: FaceFinder | None = None,
         dictionary: Dictionary | None = None,
         seed: int = 0,
     ) -> None:
@@ -78,7 +78,7 @@ class RoomTracker:
         self.views = {camera: View(camera, self._settings, self._rng, dictionary) for camera in cameras}
         self.survey: Faces = {}
         """Every face in the frames of the last step, if it searched them whole."""
-        self._identity = Identity(self._axes[2])
+        self._identity = ClothesGallery(self._axes[2])
         self._last_m = None if at_m is None else np.array(at_m, float)
         self._walker = None if self._last_m is None else self._walker_at(self._last_m)
         self._unproven_m = self._last_m if detector else None
@@ -93,7 +93,7 @@ class RoomTracker:
         elif self._walker:
             self._walker.advance(max(time_s - self._time_s, 0.0))
         self._time_s, self.survey = time_s, {}
-        people: list[Person] = []
+        people: list[TriangulatedPerson] = []
         if due := time_s - self._surveyed_s >= _SURVEY_S:
             self._surveyed_s = time_s
             if self._detector:
@@ -169,7 +169,7 @@ class RoomTracker:
             if (box := view.head_box(centre_m)) and camera.shows(np.array(box.centre), box.w / 2):
                 view.learn(frame.image, box, _LEARNING_RATE * vouched)
 
-    def _reconsider(self, frames: Frames, people: Sequence[Person], time_s: float) -> None:
+    def _reconsider(self, frames: Frames, people: Sequence[TriangulatedPerson], time_s: float) -> None:
         """Start afresh on someone who is likelier to be the target than whoever is followed now."""
         found = [(person.mouth_m, {c: frames[c] for c in person.faces}) for person in people]
         if not (candidates := found if self._detector else self._heads_near_last(frames)):

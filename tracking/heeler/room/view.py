@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from heeler.arrays import Boxes, Floats, Image, Model
-from heeler.box import Box
 from heeler.cues.build import make_cue
 from heeler.dictionary import Dictionary
+from heeler.filtering.combination import combine
 from heeler.room.camera import Camera
 from heeler.room.head import boxes_at
-from heeler.rules import combine
 from heeler.settings import TrackerSettings
+from heeler.types.arrays import Boxes, Floats, Image, Model
+from heeler.types.box import Box
 
 _NEIGHBOURS = np.array([[-1, 0], [1, 0], [0, -1], [0, 1], [-1, -1], [1, 1], [-1, 1], [1, -1]])
 _STANDS_OUT = 0.7

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from heeler.arrays import Floats
-from heeler.particles import ParticleFilter
+from heeler.filtering.particles import ParticleFilter
 from heeler.room.head import MOUTH_AHEAD_M, MOUTH_BELOW_M
 from heeler.settings import TrackerSettings
+from heeler.types.arrays import Floats
 
 # Standard deviations: level, level and up. Noise is what builds up in a second.
 _START_M = np.array([0.04, 0.04, 0.03])

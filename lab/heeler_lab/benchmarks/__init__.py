@@ -1,0 +1,1 @@
+"""What `heeler bench` measures."""

@@ -1,0 +1,1 @@
+"""The robot's copy of the server's bank."""

@@ -1,0 +1,1 @@
+"""Where frames come from, and what their pixels mean on the floor."""

@@ -1,0 +1,1 @@
+"""From a box in the image to a velocity for the wheels."""

@@ -1,0 +1,1 @@
+"""Who the operator chose, and the commands that they give."""

@@ -1,0 +1,86 @@
+"""What the dashboard and `heeler bank list` show of the bank."""
+
+import sqlite3
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from heeler.bank.bank import SCENE_BINS
+from heeler.types.arrays import Model
+from heeler_server.bank.embeddings import StoredEmbeddings
+
+MAX_CONDITIONS = 24
+_LEVELS = np.arange(16, 256, 32)
+_BIN_COLOURS = {
+    SCENE_BINS["rgb"]: _LEVELS[np.indices((8, 8, 8)).reshape(3, -1).T[:, ::-1]],
+    SCENE_BINS["grey"]: _LEVELS[:, None].repeat(3, axis=1),
+}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The entries whose scenes have much the same mean colour."""
+
+    colour: str
+    """As `#rrggbb`."""
+    brightness: float
+    """From 0 to 1."""
+    support: int
+    """Detections made under it."""
+    looks: int
+    """Entries."""
+
+
+@dataclass(frozen=True)
+class PersonSummary:
+    name: str
+    detections: int
+    faces: int
+    entries: int
+    size_bytes: int
+    learned_at: float
+    """Of the last detection, in Unix time."""
+    conditions: tuple[Condition, ...]
+    """The best supported, first."""
+
+
+def mean_colour(scene: Model) -> int:
+    """As 0xRRGGBB."""
+    return int.from_bytes(np.rint(scene @ _BIN_COLOURS[len(scene)]).astype(np.uint8).tobytes())
+
+
+def summaries(sql: sqlite3.Connection) -> list[PersonSummary]:
+    found = []
+    for person, name, detections, learned_at, faces in sql.execute(
+        "SELECT id, name, detections, learned_at, coalesce(data, x'') FROM people "
+        "LEFT JOIN faces ON person = id ORDER BY folded"
+    ).fetchall():
+        rows = sql.execute(
+            "SELECT colour, entries.support, coalesce(length(entries.data), 0) + length(revisions.data) "
+            "FROM entries JOIN revisions USING (person, profile, id) WHERE person = ? ORDER BY 2 DESC",
+            (person,),
+        ).fetchall()
+        groups = defaultdict(list)
+        for colour, support, _ in rows:
+            groups[colour & 0xF0F0F0].append((colour, support))
+        conditions = sorted(map(_condition, groups.values()), key=lambda condition: -condition.support)
+        found.append(
+            PersonSummary(
+                name=name,
+                detections=detections,
+                faces=len(StoredEmbeddings(faces).faces()),
+                entries=len(rows),
+                size_bytes=len(faces) + sum(size for _, _, size in rows),
+                learned_at=learned_at,
+                conditions=tuple(conditions[:MAX_CONDITIONS]),
+            )
+        )
+    return found
+
+
+def _condition(entries: list[tuple[int, int]]) -> Condition:
+    colour = entries[0][0]
+    red, green, blue = colour.to_bytes(3)
+    brightness = round((0.299 * red + 0.587 * green + 0.114 * blue) / 255, 3)
+    return Condition(f"#{colour:06x}", brightness, sum(support for _, support in entries), len(entries))

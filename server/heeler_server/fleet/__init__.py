@@ -1,0 +1,1 @@
+"""The state of every robot, for the dashboard."""

@@ -1,0 +1,1 @@
+"""Tracks everybody in a robot's frames, and decides which track is the target."""

@@ -1,0 +1,1 @@
+"""Secrets, certificates, and who may call what."""

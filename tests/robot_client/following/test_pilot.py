@@ -1,0 +1,117 @@
+import math
+
+import numpy as np
+import pytest
+
+from heeler.types.estimate import State
+from heeler_lab.sim.building import Building
+from heeler_lab.sim.people import cast
+from heeler_robot.bases.base import Velocity
+from support.following import STEP_S, PilotRig, person
+
+STEPS_AWAY = person((0, 2 + 2j), (0.5, 2.6 + 2j), (2, 3.5 + 2.8j))
+WALKS_LEFT = person((0, 2.5 + 2j), (0.5, 3.1 + 2j), (2, 3.1 + 2j), (6, 3.1 + 4j))
+
+
+@pytest.mark.parametrize("framing", [1.0, 1.6])
+def test_turns_to_the_person_and_closes_to_one_metre_smoothly(framing):
+    rig = PilotRig(STEPS_AWAY)
+    speeds = [velocity.speed_m_s for velocity in rig.run(12, framing=framing, face_share=1 / framing)]
+    assert rig.place == pytest.approx((1.03, 0), abs=0.06)
+    assert min(speeds) == 0
+    assert 0.39 < max(speeds) <= 0.4
+    assert np.diff(speeds).max() <= 0.5 * STEP_S + 1e-9
+
+
+def test_a_person_who_comes_closer_is_not_backed_away_from():
+    rig = PilotRig(person((0, 2 + 2j), (0.3, 2.6 + 2j), (0.6, 2 + 2j), (3, 1.6 + 2j)))
+    rig.run(3)
+    at = rig.moment.at
+    assert {velocity.speed_m_s for velocity in rig.run(2)} == {0}
+    assert rig.moment.at == at
+
+
+@pytest.mark.parametrize("controller", ["smooth", "thesis"])
+def test_an_untrusted_lock_never_moves_the_base(controller):
+    rig = PilotRig(WALKS_LEFT, controller=controller)
+    rig.run(3)
+    assert rig.pioneer.velocity != Velocity.ZERO
+    for state in State:
+        assert set(rig.run(1.5, trusted=False, state=state)) == {Velocity.ZERO}
+    assert "not confirmed" in rig.pilot.status().holding
+
+
+def test_coasting_does_not_advance():
+    rig = PilotRig(STEPS_AWAY)
+    assert rig.run(2.5)[-1].speed_m_s > 0.3
+    assert {velocity.speed_m_s for velocity in rig.run(1, state=State.COASTING)} == {0}
+
+
+def test_after_a_loss_stops_then_looks_toward_the_last_bearing_then_waits():
+    rig = PilotRig(WALKS_LEFT, look_s=2)
+    rig.run(4)
+    heading_rad = rig.moment.heading_rad
+    stopping, looking, waiting = (rig.run(seconds, state=State.LOST) for seconds in (0.5, 2.1, 3))
+    assert set(stopping) == set(waiting) == {Velocity.ZERO}
+    assert {velocity.speed_m_s for velocity in looking} == {0}
+    assert 0.1 < rig.moment.heading_rad - heading_rad < 0.6
+
+
+@pytest.mark.parametrize("controller", ["smooth", "thesis"])
+def test_an_object_of_unknown_size_is_faced_and_not_approached(controller):
+    rig = PilotRig(STEPS_AWAY, controller=controller)
+    assert {velocity.speed_m_s for velocity in rig.run(9, face_share=None)} == {0}
+    assert abs(rig.place[1]) < 0.05
+    assert "follow.target_size_m" in rig.pilot.status().holding
+
+
+def test_an_object_of_known_size_is_approached():
+    rig = PilotRig(STEPS_AWAY, target_size_m=0.18)
+    rig.run(12, face_share=None)
+    assert rig.place[0] == pytest.approx(1.03, abs=0.06)
+
+
+def test_old_frames_are_paired_with_their_own_pose_so_the_turn_does_not_overshoot():
+    rig = PilotRig(person((0, 2 + 2j), (0.05, 2.6 + 2j), (0.1, 2.6 + 2.8j)), delay_steps=2)
+    bearings_rad = []
+    for _ in range(50):
+        rig.step(face_share=None)
+        bearings_rad.append(rig.place[1])
+    assert max(bearings_rad) > 0.5
+    assert min(bearings_rad) > -0.05
+
+
+def test_odometry_predicts_how_a_fast_turn_shifts_the_face():
+    rig = PilotRig(person((0, 2 + 2j), (0.05, 2.6 + 2j), (0.1, 2.6 + 2.8j)))
+    rig.run(0.3, trusted=False)
+    shifts_px, errors_px = [], []
+    for _ in range(20):
+        before = rig.camera.face_box().centre
+        rig.step(face_share=None)
+        if rig.warp is not None:
+            u, v, w = rig.warp @ (*before, 1)
+            shifts_px.append(math.dist(before, rig.camera.face_box().centre))
+            errors_px.append(math.dist((u / w, v / w), rig.camera.face_box().centre))
+    assert max(shifts_px) > 15
+    assert sum(errors_px) < 0.2 * sum(shifts_px)
+
+
+def test_a_silent_base_is_reported_and_gets_no_order_to_move():
+    rig = PilotRig(STEPS_AWAY)
+    rig.run(2)
+    assert rig.pilot.status().connected
+    rig.base.plugged = False
+    assert rig.run(1)[-1] == Velocity.ZERO
+    assert not rig.pilot.status().connected
+    assert rig.pilot.status().holding
+
+
+def test_keeps_up_through_a_doorway_just_after_a_corner():
+    building = Building(1)
+    rig = PilotRig(*cast(building, 0.3, 120), building=building)
+    ranges_m = []
+    for _ in range(700):
+        rig.step()
+        ranges_m.append(rig.place[0])
+    assert max(ranges_m) < 1.5
+    assert rig.world.collisions == 0

@@ -1,0 +1,323 @@
+"""The dashboard in headless Chromium."""
+
+import os
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+
+from heeler.types.box import Box
+from heeler.types.messages import Action, Refusal
+from heeler_protos.join import Address, Join
+from heeler_server.web.limits import Limits
+from support.browser import chromium, find_chromium
+from support.dashboard import BYSTANDER, FRAME_SIZE, Site, target_box, wait_until
+
+expect.set_options(timeout=30_000)
+
+# For each of the next pictures: its route, the frame it claims to be, and where its red and green pixels are.
+WATCH_PICTURES = """(count) => new Promise((resolve) => {
+  const canvas = document.getElementById("picture"), seen = [];
+  const look = () => {
+    const { data, width, height } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    const corner = (matches) => {
+      let [right, bottom] = [0, 0];
+      for (let y = 0; y < height; y++) for (let x = 0, at = y * width * 4; x < width; x++, at += 4) {
+        if (matches(data[at], data[at + 1], data[at + 2])) [right, bottom] = [Math.max(right, x), y];
+      }
+      return [right * 640 / width, bottom * 640 / width];
+    };
+    seen.push([
+      document.getElementById("route").textContent, Number(canvas.dataset.frame),
+      corner((r, g, b) => r > 180 && g < 70 && b < 70), corner((r, g, b) => r < 80 && g > 190 && b < 170),
+    ]);
+    if (seen.length === count) resolve(seen), observer.disconnect();
+  };
+  const observer = new MutationObserver(look);
+  observer.observe(canvas, { attributeFilter: ["data-frame"] });
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not find_chromium():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(autouse=True)
+def webrtc_addresses(monkeypatch):
+    """Those that the server offers WebRTC on. None, as on an offline laptop, unless a test adds one."""
+    addresses = []
+    monkeypatch.setattr("aioice.ice.get_host_addresses", lambda **_: addresses)
+    return addresses
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path) as site:
+        yield site
+
+
+@contextmanager
+def new_page(browser, **options):
+    """Fails the test on a script error or a breach of the content security policy."""
+    faults = []
+    with browser.new_context(**options) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        yield page
+    assert faults == []
+
+
+@pytest.fixture
+def page(browser):
+    with new_page(browser, viewport={"width": 1200, "height": 800}) as page:
+        yield page
+
+
+def log_in(page, site):
+    page.goto(site.trust.login_link(site.url))
+    expect(page.locator("#server [data-field=detector]")).not_to_be_empty()
+
+
+def on_screen(page, x, y):
+    box = page.locator("#picture").bounding_box()
+    scale = box["width"] / FRAME_SIZE[0]
+    return box["x"] + x * scale, box["y"] + y * scale
+
+
+def next_command(rex, act):
+    before = len(rex.commands)
+    act()
+    return wait_until(lambda: rex.commands[before:])[0]
+
+
+def assert_overlays_fit(page, route):
+    expect(page.locator("#route")).to_have_text(route)
+    pictures = page.evaluate(WATCH_PICTURES, 8)
+    assert len({index for _, index, _, _ in pictures}) > 4
+    assert route in {shown_by for shown_by, _, _, _ in pictures}
+    for _, index, square, estimate in pictures:
+        box = target_box(index)
+        assert square == pytest.approx((box.x + box.w, box.y + box.h), abs=8)
+        assert estimate[1] == pytest.approx(box.y + box.h, abs=8)
+        assert estimate[0] == pytest.approx(box.x + box.w, abs=45)  # its label may be wider
+
+
+def test_a_stranger_is_told_how_to_log_in_and_a_link_does_it(page, site):
+    page.goto(f"{site.url}/#token=wrong")
+    expect(page.locator("#login")).to_contain_text("heeler login-link")
+    expect(page.locator("#login-fault")).to_contain_text("out of date")
+
+    log_in(page, site)
+    assert site.trust.login_token not in page.url
+    page.reload()
+    page.click("#log-out")
+    expect(page.locator("#login")).to_be_visible()
+
+
+def test_with_no_robot_the_page_gives_what_connects_one(page, tmp_path):
+    with Site(tmp_path, detector="haar", fallback="The weights are missing.") as site:
+        site.trust.announce(Address("lab", 50051), site.url)
+        log_in(page, site)
+        expect(page.locator("#connect")).to_contain_text("heeler follow --camera 0 --server join.txt")
+        expect(page.locator("#fallback")).to_contain_text("Haar detector. The weights are missing.")
+        with page.expect_download() as download:
+            page.click("#download-join")
+        assert Join.parse(download.value.path().read_text()) == site.trust.join()
+
+        site.robot()
+        expect(page.locator("#connect")).to_be_hidden()
+    expect(page.locator("#unreachable")).to_be_visible()
+    page.click("#stop")
+    expect(page.locator("#toast")).to_contain_text("Stop for rex failed")
+
+
+@pytest.mark.parametrize("route", ["WebRTC", "HTTP"])
+def test_overlays_and_clicks_belong_to_the_frame_on_the_screen(page, site, webrtc_addresses, route):
+    if route == "WebRTC":
+        webrtc_addresses.append("127.0.0.1")
+    rex = site.robot()
+    with rex.streaming():
+        log_in(page, site)
+        assert_overlays_fit(page, route)
+
+        page.mouse.move(*on_screen(page, 100, 300))
+        page.mouse.down()
+        held = int(page.get_attribute("#picture", "data-frame"))
+        wait_until(lambda: rex.frame_index > held + 3)
+        page.mouse.move(*on_screen(page, 20, 400))
+        dragged = next_command(rex, page.mouse.up)
+        assert (dragged.action, dragged.frame_index) == (Action.SELECT, held)
+        assert dragged.box == pytest.approx(Box(20, 300, 80, 100), abs=2)
+
+        page.mouse.click(*on_screen(page, 300, 440))  # no face is there
+        assert (
+            next_command(rex, lambda: page.mouse.click(*on_screen(page, *BYSTANDER.centre))).box == BYSTANDER
+        )
+
+
+def test_video_falls_back_when_webrtc_finds_no_path_or_loses_it(page, site, webrtc_addresses, monkeypatch):
+    webrtc_addresses.append("127.0.0.1")
+    with site.robot().streaming():
+        log_in(page, site)
+        expect(page.locator("#route")).to_have_text("WebRTC")
+        monkeypatch.setattr("aioice.ice.StunProtocol.datagram_received", lambda *_: None)
+        monkeypatch.setattr("asyncio.selector_events._SelectorDatagramTransport.sendto", lambda *_: None)
+        assert_overlays_fit(page, "HTTP")
+        wait_until(lambda: site.viewers("webrtc") == 0)
+
+        page.reload()  # now as behind Docker's bridge: the server names an address that leads nowhere
+        assert_overlays_fit(page, "HTTP")
+
+
+def test_every_command_can_be_given_by_keyboard_and_is_pending_until_confirmed(page, site):
+    rex = site.robot()
+    rex.trusted = False
+
+    def press(selector, *keys):
+        page.locator(selector).wait_for()
+        return next_command(rex, lambda: [page.press(selector, key) for key in keys])
+
+    with rex.streaming():
+        log_in(page, site)
+        newest = page.locator("#commands li").first
+        confirm = press("#confirm", "Enter")
+        assert (confirm.action, confirm.target_id) == (Action.CONFIRM, 1)
+        expect(newest).to_contain_text("Pending")
+        rex.confirm()
+        rex.trusted = True
+        expect(newest).to_contain_text("Done")
+        expect(page.locator("#confirm")).to_be_hidden()
+
+        name = press("#person", *"Sam", "Enter")  # whose S is no stop
+        assert (name.action, name.person, name.target_id) == (Action.NAME, "Sam", 1)
+        rex.confirm("That is somebody else.")
+        expect(newest).to_contain_text("That is somebody else.")
+
+        expect(page.locator("#route")).to_be_visible()
+        assert press("#picture", "ArrowRight", "Shift+ArrowDown", "Enter").box == Box(282, 192, 96, 106)
+        assert press("#picture", "Space", "Enter").box in map(target_box, range(10))
+        assert press("#picture", "s").action is Action.STOP
+        rex.latched = "the dashboard"
+        expect(page.locator("#robot [data-field=latched]")).to_be_visible()
+        assert press("#resume", "Enter").action is Action.RESUME
+
+
+def test_a_silent_robot_looks_stale_and_its_outage_is_filled_in(page, site):
+    rex = site.robot()
+    rex.remember(age_s=0)
+    rex.send_frame()
+    rex.send_frame(refusal=Refusal.BAD_IMAGE)
+    log_in(page, site)
+    expect(page.locator("#robot [data-field=state]")).to_have_text("Tracking")
+    expect(page.locator("#robot [data-field=drops]")).to_contain_text("bad image")
+
+    rex.disconnect()
+    site.now_s += 2.5
+    expect(page.locator("#robot [data-field=state]")).to_have_text("Offline")
+    expect(page.locator(".robot-card")).to_have_attribute("data-stale", "")
+    expect(page.locator("#veil")).to_contain_text("No new picture")
+    expect(page.locator("#timeline")).to_have_accessible_name(
+        "Last two minutes: mean confidence 80%, 1 outage"
+    )
+    page.mouse.click(*on_screen(page, *BYSTANDER.centre))
+    page.click("#stop")
+    expect(page.locator("#commands")).to_contain_text("Will be delivered when the link returns.")
+    expect(page.locator("#commands li")).to_have_count(1)
+
+    rex.connect()
+    for age_s in (1.5, 1, 0.5):
+        rex.remember(age_s, linked=False, confidence=0.4)
+    assert [command.action for command in rex.commands] == [Action.STOP]
+    expect(page.locator("#timeline")).to_have_accessible_name(
+        "Last two minutes: mean confidence 50%, 1 outage"
+    )
+
+
+def test_on_a_phone_names_stay_text_and_everything_fits(browser, site):
+    name = "<img src=x onerror=alert(1)>/../" + "W" * 30
+    site.robot("..")
+    rex = site.robot(name)
+    rex.person = name
+    site.teach(name)
+    phone = {"viewport": {"width": 340, "height": 700}, "has_touch": True, "color_scheme": "dark"}
+    with new_page(browser, **phone) as page, rex.streaming():
+        log_in(page, site)
+        page.locator(".robot-card", has_text=name).tap()
+        expect(page.locator("#robot-name")).to_have_text(name)
+        expect(page.locator("#people strong")).to_have_text(name)
+        expect(page.locator("#route")).to_be_visible()
+        assert page.locator("img").count() == 1
+        assert page.evaluate("() => document.documentElement.scrollWidth") == 340
+
+        page.locator("#picture").scroll_into_view_if_needed()
+        tapped = next_command(rex, lambda: page.touchscreen.tap(*on_screen(page, *BYSTANDER.centre)))
+        assert tapped.box == BYSTANDER
+        page.locator("#timeline").scroll_into_view_if_needed()
+        expect(page.locator("#stop")).to_be_in_viewport()
+
+
+def test_a_person_is_exported_and_forgotten_only_after_asking(page, site):
+    site.teach("Ada")
+    log_in(page, site)
+    expect(page.locator("#people .conditions li")).to_have_count(2)
+    with page.expect_download() as download:
+        page.get_by_label("Export Ada").click()
+    assert download.value.suggested_filename == "Ada.bank"
+
+    page.get_by_label("Forget Ada", exact=True).click()
+    page.keyboard.press("Enter")
+    page.get_by_label("Forget Ada", exact=True).click()
+    assert len(site.store.people()) == 1
+    page.click("#forget .danger")
+    expect(page.locator("#bank-note")).to_contain_text("Nobody yet")
+    assert site.store.people() == []
+    assert site.store.import_(download.value.path().read_bytes()) == "Ada"
+
+
+def test_a_viewer_past_the_limit_is_told_why_and_can_still_stop_the_robot(page, tmp_path):
+    with Site(tmp_path, Limits(live=0, video=0)) as site:
+        rex = site.robot()
+        log_in(page, site)
+        expect(page.locator("#veil")).to_contain_text("limit of 0 viewers")
+        assert next_command(rex, lambda: page.click("#stop")).action is Action.STOP
+
+
+def test_another_website_cannot_act_through_a_logged_in_browser(page, site, tmp_path):
+    rex = site.robot()
+    log_in(page, site)
+    (tmp_path / "other").mkdir()
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "other")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        page.goto(f"http://127.0.0.1:{other.server_port}/")
+        other.shutdown()
+    ending = page.evaluate(
+        """async (url) => {
+          const body = JSON.stringify({ action: "resume" });
+          const post = { method: "POST", mode: "no-cors", credentials: "include", body };
+          await fetch(`${url}/api/robot/commands?name=rex`, post).catch(() => {});
+          const socket = new WebSocket(`${url.replace("http", "ws")}/api/live`);
+          return new Promise((done) => (socket.onopen = socket.onerror = ({ type }) => done(type)));
+        }""",
+        site.url,
+    )
+    assert (ending, rex.commands) == ("error", [])
+    assert page.context.cookies() == []  # one would have gone to that port too
+    assert page.evaluate("() => localStorage.length") == 0
+
+
+def test_rotating_the_token_clears_an_open_page(page, site):
+    site.robot().send_frame()
+    log_in(page, site)
+    expect(page.locator("#robot-name")).to_have_text("rex")
+    site.trust.rotate()
+    expect(page.locator("#login")).to_be_visible()
+    assert "rex" not in page.content()

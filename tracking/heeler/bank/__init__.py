@@ -1,0 +1,1 @@
+"""What is remembered of a target, during a run and between runs."""

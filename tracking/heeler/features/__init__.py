@@ -1,0 +1,1 @@
+"""Functions from pixels to arrays, which keep no state."""

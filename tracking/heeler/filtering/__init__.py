@@ -1,0 +1,1 @@
+"""State estimation that knows nothing of images."""

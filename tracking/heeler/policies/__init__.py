@@ -1,0 +1,1 @@
+"""What the tracker does with each frame and each piece of feedback."""

@@ -1,0 +1,1 @@
+"""The default policy, which learns while it is sure, admits a loss and searches."""

@@ -1,0 +1,70 @@
+"""The last few seconds of frames, for feedback that arrives late."""
+
+from dataclasses import dataclass
+
+from heeler.types.arrays import Warp
+from heeler.types.box import Box
+from heeler.types.frame import Frame
+
+SPAN_S = 2.6
+MAX_FRAMES = 80
+MAX_BYTES = 36_000_000
+MIN_FRAMES = 4
+
+
+@dataclass(eq=False)
+class BufferedFrame:
+    frame: Frame
+    warp: Warp | None
+    """The camera's motion since the moment before."""
+    box: Box | None = None
+    """Where the present pursuit had the target."""
+    awaited: bool = False
+    """An answer about this frame is on its way."""
+
+
+def chain(first: Warp | None, second: Warp | None) -> Warp | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return second @ first
+
+
+class History:
+    """Bounded in time and in bytes. Fast or large video is thinned out, sparing the frames awaited."""
+
+    def __init__(self) -> None:
+        self.moments: list[BufferedFrame] = []
+
+    def append(self, moment: BufferedFrame) -> None:
+        moments = self.moments
+        moments.append(moment)
+        while moments[0].frame.captured_at_s < moment.frame.captured_at_s - SPAN_S:
+            del moments[0]
+        room = min(max(MAX_BYTES // moment.frame.image.nbytes, MIN_FRAMES), MAX_FRAMES)
+        while len(moments) > room:
+            self._thin()
+
+    def gap_s(self, frame: Frame) -> float:
+        """How long after the newest moment `frame` was captured."""
+        return frame.captured_at_s - self.moments[-1].frame.captured_at_s if self.moments else 0.0
+
+    def find(self, frame_index: int) -> BufferedFrame | None:
+        return next((moment for moment in reversed(self.moments) if moment.frame.index == frame_index), None)
+
+    def after(self, frame_index: int) -> list[BufferedFrame]:
+        first = len(self.moments)
+        while first and self.moments[first - 1].frame.index > frame_index:
+            first -= 1
+        return self.moments[first:]
+
+    def stop_awaiting(self, up_to_index: int) -> None:
+        for moment in self.moments:
+            moment.awaited &= moment.frame.index > up_to_index
+
+    def _thin(self) -> None:
+        """Drop the frame whose neighbours are closest together."""
+        moments = self.moments
+        spare = [i for i in range(1, len(moments) - 1) if not moments[i].awaited]
+        at = min(spare, key=lambda i: moments[i + 1].frame.index - moments[i - 1].frame.index, default=0)
+        moments[at + 1].warp = chain(moments[at].warp, moments[at + 1].warp)
+        del moments[at]

@@ -1,0 +1,27 @@
+"""What the tracker believes about one frame."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from heeler.types.box import Box
+
+
+class State(StrEnum):
+    TRACKING = "tracking"
+    """The target is seen."""
+    COASTING = "coasting"
+    """The target was seen a moment ago, and the box is a prediction."""
+    LOST = "lost"
+    """There is no box."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    state: State
+    box: Box | None
+    """`None` exactly when the state is lost."""
+    confidence: float
+    """From 0 to 1."""
+
+
+LOST = Estimate(State.LOST, None, 0.0)

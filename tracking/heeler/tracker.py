@@ -56,6 +56,8 @@ class Tracker:
         """What earlier runs learned about the target. With no box, the tracker searches for it."""
         self.origin: tuple[Frame, Box] | None = None
         """Where the present target was taken."""
+        self.identified = False
+        """The present track comes, without a break, from a box that somebody vouched for."""
         rng = np.random.default_rng(seed)
         self.cues = [make_cue(cue, rng, dictionary) for cue in self.settings.cues]
         self._guarded = self.settings.policy == "guarded"
@@ -97,6 +99,8 @@ class Tracker:
     def begin(self, frame: Frame, box: Sequence[float]) -> Estimate:
         """Take a new target. If `frame` is a past one, the tracker catches up from there."""
         box = checked_box(box, frame.size)
+        if self._history.has_forgotten(frame):
+            raise HeelerError("That frame is too old: anybody may be there by now. Choose again.")
         if not self._history.find(frame.index) and not self._history.after(frame.index):
             self._history.append(BufferedFrame(frame, None))
         self.target_id += 1
@@ -105,7 +109,12 @@ class Tracker:
         self._memory, self._unproven = TargetMemory(self.settings.bank), False
         self._remember(frame, box)
         self._restart(frame, box)
+        self.identified = True
         return self.estimate
+
+    def confirm(self) -> None:
+        """Vouch for the present track, as an operator who can see who it is."""
+        self.identified = self.estimate.box is not None
 
     def step(self, frame: Frame, warp: Warp | None = None) -> Estimate:
         """Find the target in a new frame. `warp` is how the camera's own motion moved the scene."""
@@ -119,6 +128,7 @@ class Tracker:
         elif self._guarded and (found := self._search.step(frame, self._memory.looks(frame, self.stored))):
             if self.target_id == NO_TARGET:
                 self._unproven = self._lock_on(frame, found)
+                self.identified = False
             else:
                 self._restart(frame, found)
         return self.estimate
@@ -146,6 +156,7 @@ class Tracker:
         else:
             self._remember(moment.frame, feedback.target)
             self._reconcile(moment, feedback.target)
+            self.identified = True
         self._history.stop_awaiting(feedback.frame_index)
         return True
 
@@ -230,3 +241,4 @@ class Tracker:
 
     def _lose(self, last_seen: Box | None) -> None:
         self._reached, self.estimate, self._search = None, LOST, Redetection(last_seen)
+        self.identified = False

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from heeler import Feedback, Frame, State, Tracker, preset
+from heeler import Feedback, Frame, HeelerError, State, Tracker, preset
 from heeler import tracker as tracker_module
 from heeler.policies.history import MAX_BYTES, BufferedFrame, History
 from support.stage import frames, head_at, is_on, scene
@@ -71,6 +71,23 @@ def test_a_stale_answer_is_dropped(stale):
 
 def test_an_answer_older_than_the_history_is_dropped():
     assert not tracker_at(99).correct(about(5, BEA))
+
+
+def test_a_choice_in_a_frame_older_than_the_history_is_refused():
+    tracker = tracker_at(99)
+    with pytest.raises(HeelerError, match="too old"):
+        tracker.begin(FOOTAGE[5], BEA)
+    assert tracker.target_id == 1
+
+
+def test_a_find_after_a_loss_is_identified_only_once_somebody_vouches_for_it():
+    tracker = tracker_at(20)
+    assert tracker.identified
+    for n in range(21, 60):
+        tracker.step(Frame(n, n / 30, scene()))
+    assert is_on([tracker.step(frame) for frame in FOOTAGE[60:]][-1], ANN[-1]) and not tracker.identified
+    tracker.confirm()
+    assert tracker.identified
 
 
 def test_a_contradicted_estimate_is_lost():

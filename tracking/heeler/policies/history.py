@@ -48,6 +48,10 @@ class History:
         """How long after the newest moment `frame` was captured."""
         return frame.captured_at_s - self.moments[-1].frame.captured_at_s if self.moments else 0.0
 
+    def has_forgotten(self, frame: Frame) -> bool:
+        """Whether `frame` is from before the oldest one kept, so that nothing links it to the present."""
+        return bool(self.moments) and frame.index < self.moments[0].frame.index
+
     def find(self, frame_index: int) -> BufferedFrame | None:
         return next((moment for moment in reversed(self.moments) if moment.frame.index == frame_index), None)
 

@@ -1,0 +1,1 @@
+"""Small learned networks, each made from the bytes of its ONNX file."""

@@ -8,12 +8,14 @@ from typing import Any
 from google.protobuf.message import Message
 
 from heeler.types.box import Box
+from heeler.types.detection import Detection, Kind
 from heeler.types.estimate import Estimate, State
+from heeler.types.lock import LockState
 from heeler.types.messages import (
+    NO_TARGET,
     Action,
     BaseStatus,
     Command,
-    Detection,
     Feedback,
     Hello,
     Offer,
@@ -28,6 +30,10 @@ _ACTION_TO_WIRE = {action: wire.Action.Value(f"ACTION_{action.name}") for action
 _REFUSAL_TO_WIRE = {None: wire.REFUSAL_NONE} | {
     refusal: wire.Refusal.Value(f"REFUSAL_{refusal.name}") for refusal in Refusal
 }
+_LOCK_TO_WIRE = {lock: wire.LockState.Value(f"LOCK_STATE_{lock.name}") for lock in LockState}
+_KIND_TO_WIRE = {kind: wire.Kind.Value(f"KIND_{kind.name}") for kind in Kind}
+_LOCKS = {number: lock for lock, number in _LOCK_TO_WIRE.items()}
+_KINDS = {number: kind for kind, number in _KIND_TO_WIRE.items()}
 _STATES = {number: state for state, number in STATE_TO_WIRE.items()}
 _ACTIONS = {number: action for action, number in _ACTION_TO_WIRE.items()}
 _REFUSALS = {number: refusal for refusal, number in _REFUSAL_TO_WIRE.items()}
@@ -67,6 +73,21 @@ def _estimate(message: wire.Estimate) -> Estimate:
     return Estimate(state_from_wire(message.state), _box(message, "box"), message.confidence)
 
 
+def _lock(message: wire.Offer | wire.Status, trusted: bool) -> LockState:
+    """The field is optional in version 1, so without it the lock is read from the rest of the message."""
+    implied = LockState.CHOSEN if trusted else LockState.UNCONFIRMED
+    return _LOCKS.get(message.lock, LockState.NONE if message.target_id == NO_TARGET else implied)
+
+
+def _detection_to_wire(found: Detection) -> wire.Detection:
+    return wire.Detection(
+        box=_box_to_wire(found.box),
+        score=found.score,
+        landmarks=_flat(found.landmarks),
+        kind=_KIND_TO_WIRE[found.kind],
+    )
+
+
 def hello_to_wire(hello: Hello) -> wire.Hello:
     settings = hello.tracker.model_dump_json()
     return wire.Hello(protocol_version=PROTOCOL_VERSION, run_id=hello.run_id, tracker_json=settings)
@@ -86,6 +107,7 @@ def offer_to_wire(offer: Offer) -> wire.Offer:
         chosen=bool(offer.chosen),
         person=offer.person,
         particles=_flat(offer.particles),
+        lock=_LOCK_TO_WIRE[offer.lock],
     )
 
 
@@ -102,6 +124,7 @@ def offer_from_wire(message: wire.Offer) -> Offer:
         chosen=message.chosen,
         person=optional(message, "person"),
         particles=_points(message.particles),
+        lock=_lock(message, message.chosen),
     )
 
 
@@ -110,10 +133,7 @@ def feedback_to_wire(feedback: Feedback) -> wire.Feedback:
         sequence=feedback.sequence,
         frame_index=feedback.frame_index,
         target_id=feedback.target_id,
-        detections=[
-            wire.Detection(box=_box_to_wire(found.box), score=found.score, landmarks=_flat(found.landmarks))
-            for found in feedback.detections
-        ],
+        detections=map(_detection_to_wire, feedback.detections),
         target=_box_to_wire(feedback.target),
         face=_box_to_wire(feedback.face),
         verified=bool(feedback.verified),
@@ -122,6 +142,8 @@ def feedback_to_wire(feedback: Feedback) -> wire.Feedback:
         refusal=_REFUSAL_TO_WIRE[feedback.refusal],
         upload_s=feedback.upload_s,
         pause_s=feedback.pause_s,
+        supported=bool(feedback.supported),
+        body=_box_to_wire(feedback.body),
     )
 
 
@@ -131,7 +153,7 @@ def feedback_from_wire(message: wire.Feedback) -> Feedback:
         frame_index=message.frame_index,
         target_id=message.target_id,
         detections=tuple(
-            Detection(box, found.score, _points(found.landmarks))
+            Detection(box, found.score, _points(found.landmarks), _KINDS.get(found.kind, Kind.OBJECT))
             for found in message.detections
             if (box := _box(found, "box"))
         ),
@@ -143,6 +165,8 @@ def feedback_from_wire(message: wire.Feedback) -> Feedback:
         refusal=_REFUSALS.get(message.refusal, Refusal.SERVER_FAULT),
         upload_s=message.upload_s,
         pause_s=message.pause_s,
+        supported=message.supported,
+        body=_box(message, "body"),
     )
 
 
@@ -178,6 +202,8 @@ def status_to_wire(status: Status) -> wire.Status:
         trusted=bool(status.trusted),
         person=status.person,
         base=wire.BaseStatus(**asdict(status.base)) if status.base else None,
+        lock=_LOCK_TO_WIRE[status.lock],
+        lock_reason=status.lock_reason,
     )
 
 
@@ -189,6 +215,8 @@ def status_from_wire(message: wire.Status) -> Status:
         trusted=message.trusted,
         person=optional(message, "person"),
         base=_base(message.base) if message.HasField("base") else None,
+        lock=_lock(message, message.trusted),
+        lock_reason=message.lock_reason,
     )
 
 

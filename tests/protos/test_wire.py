@@ -9,7 +9,9 @@ from pydantic import BaseModel
 
 from heeler.errors import HeelerError
 from heeler.types.box import Box
+from heeler.types.detection import Kind
 from heeler.types.estimate import LOST, Estimate, State
+from heeler.types.lock import LockState
 from heeler.types.messages import Action, BaseStatus, Command, Detection, Feedback, Offer, Refusal, Status
 from heeler.types.names import check_name
 from heeler_protos import convert
@@ -20,7 +22,20 @@ from heeler_protos.v1 import link_pb2 as wire
 BOX = Box(1.25, -2.0, 30.1, 40.0)
 SEEN = Estimate(State.COASTING, BOX, 0.3)
 FULL = [
-    Offer(7, 70, 12345.678, b"jpeg", (640, 480), 2, SEEN, True, True, "Zoë", ((1.5, 2.0), (3.0, 4.0))),
+    Offer(
+        7,
+        70,
+        12345.678,
+        b"jpeg",
+        (640, 480),
+        2,
+        SEEN,
+        True,
+        True,
+        "Zoë",
+        ((1.5, 2.0), (3.0, 4.0)),
+        LockState.DISPUTED,
+    ),
     Feedback(
         7,
         70,
@@ -34,8 +49,19 @@ FULL = [
         Refusal.TOO_LARGE,
         0.1,
         0.2,
+        True,
+        BOX.grown(3),
     ),
-    Status(1.5, SEEN, 2, True, "Zoë", BaseStatus(True, 0.3, -0.1, 12.4, "a bump", "an echo")),
+    Status(
+        1.5,
+        SEEN,
+        2,
+        True,
+        "Zoë",
+        BaseStatus(True, 0.3, -0.1, 12.4, "a bump", "an echo"),
+        LockState.RECOGNISED,
+        "By face.",
+    ),
     Command(2**52, Action.SELECT, 0, 0, BOX, "Zoë"),
 ]
 BARE = [
@@ -43,6 +69,8 @@ BARE = [
     Feedback(0, 0, 0),
     Status(0.0, LOST, 0, False, None, None),
     Status(0.0, LOST, 0, False, None, BaseStatus(False, 0.0, 0.0, None, None, None)),
+    *(Offer(0, 0, 0.0, b"", (1, 1), 1, LOST, lock=lock) for lock in LockState),
+    *(Feedback(0, 0, 0, (Detection(BOX, 0.5, kind=kind),)) for kind in Kind),
     *(Command(1, action) for action in Action),
     *(Feedback(0, 0, 0, refusal=refusal) for refusal in Refusal),
 ]

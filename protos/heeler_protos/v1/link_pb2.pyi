@@ -41,6 +41,51 @@ STATE_COASTING: State.ValueType  # 1
 STATE_TRACKING: State.ValueType  # 2
 Global___State: _TypeAlias = State  # noqa: Y015
 
+class _LockState:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _LockStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_LockState.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    LOCK_STATE_UNSTATED: _LockState.ValueType  # 0
+    """From a client that does not say."""
+    LOCK_STATE_NONE: _LockState.ValueType  # 1
+    LOCK_STATE_UNCONFIRMED: _LockState.ValueType  # 2
+    LOCK_STATE_CHOSEN: _LockState.ValueType  # 3
+    LOCK_STATE_RECOGNISED: _LockState.ValueType  # 4
+    LOCK_STATE_UNVERIFIED: _LockState.ValueType  # 5
+    LOCK_STATE_DISPUTED: _LockState.ValueType  # 6
+
+class LockState(_LockState, metaclass=_LockStateEnumTypeWrapper):
+    """Whether the base may approach the robot's track; docs/architecture.md has the states."""
+
+LOCK_STATE_UNSTATED: LockState.ValueType  # 0
+"""From a client that does not say."""
+LOCK_STATE_NONE: LockState.ValueType  # 1
+LOCK_STATE_UNCONFIRMED: LockState.ValueType  # 2
+LOCK_STATE_CHOSEN: LockState.ValueType  # 3
+LOCK_STATE_RECOGNISED: LockState.ValueType  # 4
+LOCK_STATE_UNVERIFIED: LockState.ValueType  # 5
+LOCK_STATE_DISPUTED: LockState.ValueType  # 6
+Global___LockState: _TypeAlias = LockState  # noqa: Y015
+
+class _Kind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Kind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    KIND_FACE: _Kind.ValueType  # 0
+    KIND_BODY: _Kind.ValueType  # 1
+    KIND_OBJECT: _Kind.ValueType  # 2
+
+class Kind(_Kind, metaclass=_KindEnumTypeWrapper): ...
+
+KIND_FACE: Kind.ValueType  # 0
+KIND_BODY: Kind.ValueType  # 1
+KIND_OBJECT: Kind.ValueType  # 2
+Global___Kind: _TypeAlias = Kind  # noqa: Y015
+
 class _Refusal:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -346,6 +391,7 @@ class Offer(_message.Message):
     CHOSEN_FIELD_NUMBER: _builtins.int
     PERSON_FIELD_NUMBER: _builtins.int
     PARTICLES_FIELD_NUMBER: _builtins.int
+    LOCK_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     """Rises with every offer of a run; the answer repeats it."""
     frame_index: _builtins.int
@@ -362,6 +408,8 @@ class Offer(_message.Message):
     """An operator chose or confirmed this target."""
     person: _builtins.str
     """The name under which the server keeps what it learns of the target."""
+    lock: Global___LockState.ValueType
+    """While it is unverified or disputed, the estimate is no evidence of who is who."""
     @_builtins.property
     def estimate(self) -> Global___Estimate: ...
     @_builtins.property
@@ -383,10 +431,11 @@ class Offer(_message.Message):
         chosen: _builtins.bool = ...,
         person: _builtins.str | None = ...,
         particles: _abc.Iterable[_builtins.float] | None = ...,
+        lock: Global___LockState.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "estimate", b"estimate", "person", b"person"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "captured_at_s", b"captured_at_s", "chosen", b"chosen", "estimate", b"estimate", "frame_height", b"frame_height", "frame_index", b"frame_index", "frame_width", b"frame_width", "introduces", b"introduces", "jpeg", b"jpeg", "particles", b"particles", "person", b"person", "sequence", b"sequence", "target_id", b"target_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "captured_at_s", b"captured_at_s", "chosen", b"chosen", "estimate", b"estimate", "frame_height", b"frame_height", "frame_index", b"frame_index", "frame_width", b"frame_width", "introduces", b"introduces", "jpeg", b"jpeg", "lock", b"lock", "particles", b"particles", "person", b"person", "sequence", b"sequence", "target_id", b"target_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__person: _TypeAlias = _typing.Literal["person"]  # noqa: Y015
     _WhichOneofArgType__person: _TypeAlias = _typing.Literal["_person", b"_person"]  # noqa: Y015
@@ -401,13 +450,15 @@ class Detection(_message.Message):
     BOX_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     LANDMARKS_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
     score: _builtins.float
-    """YuNet's confidence from 0 to 1, or Haar's count of neighbours."""
+    """The detector's confidence from 0 to 1, or Haar's count of neighbours."""
+    kind: Global___Kind.ValueType
     @_builtins.property
     def box(self) -> Global___Box: ...
     @_builtins.property
     def landmarks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """x, y of the right eye, left eye, nose, and right and left corner of the mouth. Haar gives none."""
+        """x, y of the right eye, left eye, nose, and right and left corner of the mouth. Only YuNet gives them."""
 
     def __init__(
         self,
@@ -415,10 +466,11 @@ class Detection(_message.Message):
         box: Global___Box | None = ...,
         score: _builtins.float = ...,
         landmarks: _abc.Iterable[_builtins.float] | None = ...,
+        kind: Global___Kind.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "landmarks", b"landmarks", "score", b"score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "kind", b"kind", "landmarks", b"landmarks", "score", b"score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -442,6 +494,8 @@ class Feedback(_message.Message):
     REFUSAL_FIELD_NUMBER: _builtins.int
     UPLOAD_S_FIELD_NUMBER: _builtins.int
     PAUSE_S_FIELD_NUMBER: _builtins.int
+    SUPPORTED_FIELD_NUMBER: _builtins.int
+    BODY_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     frame_index: _builtins.int
     target_id: _builtins.int
@@ -456,6 +510,8 @@ class Feedback(_message.Message):
     """How much longer the offer took to arrive than the robot's quickest recent message."""
     pause_s: _builtins.float
     """A busy server has no use for this robot's frames at shorter intervals than this."""
+    supported: _builtins.bool
+    """No detection gives the target's box, but the estimate is on them by their looks, as on a turned back."""
     @_builtins.property
     def detections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Detection]: ...
     @_builtins.property
@@ -465,6 +521,10 @@ class Feedback(_message.Message):
     @_builtins.property
     def face(self) -> Global___Box:
         """The detection behind target, as the detector framed it."""
+
+    @_builtins.property
+    def body(self) -> Global___Box:
+        """The target's body, as the detector framed it."""
 
     def __init__(
         self,
@@ -481,10 +541,12 @@ class Feedback(_message.Message):
         refusal: Global___Refusal.ValueType = ...,
         upload_s: _builtins.float = ...,
         pause_s: _builtins.float = ...,
+        supported: _builtins.bool = ...,
+        body: Global___Box | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["face", b"face", "target", b"target"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "face", b"face", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["contradicted", b"contradicted", "detections", b"detections", "face", b"face", "frame_index", b"frame_index", "needs_introduction", b"needs_introduction", "pause_s", b"pause_s", "refusal", b"refusal", "sequence", b"sequence", "target", b"target", "target_id", b"target_id", "upload_s", b"upload_s", "verified", b"verified"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "contradicted", b"contradicted", "detections", b"detections", "face", b"face", "frame_index", b"frame_index", "needs_introduction", b"needs_introduction", "pause_s", b"pause_s", "refusal", b"refusal", "sequence", b"sequence", "supported", b"supported", "target", b"target", "target_id", b"target_id", "upload_s", b"upload_s", "verified", b"verified"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -492,7 +554,7 @@ Global___Feedback: _TypeAlias = Feedback  # noqa: Y015
 
 @_typing.final
 class Command(_message.Message):
-    """An operator's wish. The server repeats it on each new stream until it has a receipt or is stale."""
+    """An operator's request. The server repeats it on each new stream until it has a receipt or is stale."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -616,11 +678,16 @@ class Status(_message.Message):
     TRUSTED_FIELD_NUMBER: _builtins.int
     PERSON_FIELD_NUMBER: _builtins.int
     BASE_FIELD_NUMBER: _builtins.int
+    LOCK_FIELD_NUMBER: _builtins.int
+    LOCK_REASON_FIELD_NUMBER: _builtins.int
     captured_at_s: _builtins.float
     target_id: _builtins.int
     trusted: _builtins.bool
     """The base may move toward this target."""
     person: _builtins.str
+    lock: Global___LockState.ValueType
+    lock_reason: _builtins.str
+    """How the lock came to that state, as a sentence for the operator."""
     @_builtins.property
     def estimate(self) -> Global___Estimate: ...
     @_builtins.property
@@ -636,10 +703,12 @@ class Status(_message.Message):
         trusted: _builtins.bool = ...,
         person: _builtins.str | None = ...,
         base: Global___BaseStatus | None = ...,
+        lock: Global___LockState.ValueType = ...,
+        lock_reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "base", b"base", "estimate", b"estimate", "person", b"person"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "base", b"base", "captured_at_s", b"captured_at_s", "estimate", b"estimate", "person", b"person", "target_id", b"target_id", "trusted", b"trusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "base", b"base", "captured_at_s", b"captured_at_s", "estimate", b"estimate", "lock", b"lock", "lock_reason", b"lock_reason", "person", b"person", "target_id", b"target_id", "trusted", b"trusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__person: _TypeAlias = _typing.Literal["person"]  # noqa: Y015
     _WhichOneofArgType__person: _TypeAlias = _typing.Literal["_person", b"_person"]  # noqa: Y015

@@ -72,6 +72,7 @@ def check_report(report: wire.Report) -> None:
 def check_status(status: Status) -> None:
     check_numbers([status.captured_at_s])
     _check_target(status.estimate, status.person)
+    _require(len(status.lock_reason) <= MAX_TEXT_LENGTH, "Too much text.")
     if base := status.base:
         check_numbers([base.speed_m_s, base.turn_rad_s, base.battery_v or 0])
         _require(max(len(base.latched or ""), len(base.holding or "")) <= MAX_TEXT_LENGTH, "Too much text.")

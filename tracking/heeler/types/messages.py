@@ -5,7 +5,9 @@ from enum import StrEnum
 
 from heeler.settings import TrackerSettings
 from heeler.types.box import Box
+from heeler.types.detection import Detection
 from heeler.types.estimate import Estimate
+from heeler.types.lock import LockState
 
 NO_TARGET = 0
 """The target id of a robot that has not locked on anyone yet."""
@@ -43,15 +45,8 @@ class Offer:
     """The target's name, under which the server keeps what it learns."""
     particles: tuple[tuple[float, float], ...] = ()
     """Centres of some of the particles, for the dashboard."""
-
-
-@dataclass(frozen=True)
-class Detection:
-    box: Box
-    score: float
-    """YuNet's confidence from 0 to 1, or Haar's count of neighbours."""
-    landmarks: tuple[tuple[float, float], ...] = ()
-    """Right eye, left eye, nose, right and left corner of the mouth. Haar gives none."""
+    lock: LockState = LockState.CHOSEN
+    """In this frame. While it is unverified or disputed, the estimate is no evidence of who is who."""
 
 
 class Refusal(StrEnum):
@@ -89,9 +84,25 @@ class Feedback:
     """How much longer the offer took to arrive than an empty message would have. It measures bandwidth."""
     pause_s: float = 0.0
     """A busy server has no use for this robot's frames at shorter intervals than this."""
+    supported: bool = False
+    """No detection gives a box, but the estimate is on the target by its looks, as on a turned back."""
+    body: Box | None = None
+    """The target's body, as the detector framed it."""
+
+    @property
+    def bears_out(self) -> bool:
+        """Whether the answer says "here they are". If not, it contradicts, or cannot tell."""
+        return self.target is not None or self.supported
+
+    @property
+    def identifies(self) -> bool:
+        """Whether the answer says who this is, which a match of looks under the estimate alone does not."""
+        return self.target is not None or (self.supported and self.verified)
 
 
 class Action(StrEnum):
+    """What an operator can ask of a robot."""
+
     STOP = "stop"
     RESUME = "resume"
     SELECT = "select"
@@ -104,7 +115,7 @@ class Action(StrEnum):
 
 @dataclass(frozen=True)
 class Command:
-    """An operator's wish, from the dashboard or the keyboard."""
+    """An operator's request, from the dashboard or the keyboard."""
 
     id: int
     action: Action
@@ -117,6 +128,8 @@ class Command:
 
 @dataclass(frozen=True)
 class Receipt:
+    """The robot's reply to one command."""
+
     command_id: int
     refusal: str | None = None
     """Why the robot did not obey."""
@@ -124,6 +137,8 @@ class Receipt:
 
 @dataclass(frozen=True)
 class BaseStatus:
+    """What the wheels are doing, and what holds them."""
+
     connected: bool
     speed_m_s: float
     turn_rad_s: float
@@ -145,6 +160,9 @@ class Status:
     """The base may move toward this target."""
     person: str | None
     base: BaseStatus | None
+    lock: LockState = LockState.NONE
+    lock_reason: str = ""
+    """How the lock came to that state, as a sentence for the operator."""
 
 
 @dataclass(frozen=True)

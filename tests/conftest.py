@@ -14,11 +14,11 @@ cv2.setNumThreads(1)
 
 @pytest.fixture(scope="session", autouse=True)
 def sealed_environment(tmp_path_factory):
-    """No test reaches the model hub, or the developer's own Heeler data."""
+    """No test reaches a host of the weights, or the developer's own Heeler data."""
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_HUB_OFFLINE", "1")
-        patch.setenv("HF_HOME", str(home / "hub"))
+        patch.delenv("HEELER_MODELS_URL", raising=False)
         patch.setenv("HEELER_ROBOT_DATA", str(home / "robot"))
         patch.setenv("HEELER_SERVER_DATA", str(home / "server"))
         patch.setenv("HEELER_BASES", str(home / "bases"))

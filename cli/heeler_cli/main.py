@@ -16,11 +16,13 @@ EXTRAS = {
         "aiortc",
         "fastapi",
         "grpc_health",
-        "huggingface_hub",
         "ifaddr",
         "PIL",
+        "pooch",
         "prometheus_client",
+        "requests",
         "starlette",
+        "tqdm",
         "uvicorn",
         "websockets",
     },
@@ -33,7 +35,6 @@ EXTRAS = {
         "sklearn",
         "threadpoolctl",
         "tomli_w",
-        "tqdm",
     },
 }
 

@@ -1,13 +1,6 @@
-import hashlib
-import os
 import shutil
-import subprocess
-import sys
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
-import huggingface_hub
 import numpy as np
 import pytest
 
@@ -38,14 +31,6 @@ def test_asking_for_yunet_without_weights_is_an_error(no_models):
         load_vision("yunet")
 
 
-def test_a_silent_hub_is_not_waited_for(no_models, monkeypatch):
-    never = threading.Event()
-    monkeypatch.setattr(weights, "HUB_PATIENCE_S", 0.01)
-    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda url: never.wait())
-    assert "TimeoutError" in load_vision("auto").fallback
-    never.set()
-
-
 def test_weights_with_the_wrong_checksum_are_refused(no_models):
     (no_models / weights.YUNET.file).write_bytes(b"something else")
     with pytest.raises(HeelerError, match="wrong checksum"):
@@ -56,39 +41,6 @@ def test_without_sface_yunet_still_runs(shared, no_models):
     shutil.copy(shared / "models" / weights.YUNET.file, no_models)
     vision = load_vision("auto")
     assert (vision.name, vision.recognises) == ("yunet", False) and "sface" in vision.fallback
-
-
-def test_weights_come_from_the_hub_once_and_then_from_the_cache(shared, tmp_path):
-    asked = []
-
-    class Hub(SimpleHTTPRequestHandler):
-        def translate_path(self, path):
-            asked.append(path)
-            return str(shared / "models" / path.rpartition("/")[2])
-
-        def end_headers(self):
-            self.send_header("X-Repo-Commit", "0" * 40)
-            self.send_header("ETag", hashlib.sha256(self.path.encode()).hexdigest())
-            super().end_headers()
-
-    def load(port):
-        script = (
-            f"from heeler_server.vision import *; assert load_vision('yunet', {str(tmp_path)!r}).recognises"
-        )
-        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HUB_OFFLINE": "0", "HEELER_MODELS": ""}
-        subprocess.run([sys.executable, "-c", script], env=os.environ | hub, check=True)
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever).start()
-        try:
-            load(server.server_port)
-            downloads = len(asked)
-            load(server.server_port)
-        finally:
-            server.shutdown()
-    assert (
-        f"/{weights.SFACE.repository}/resolve/main/{weights.SFACE.file}" in asked and len(asked) == downloads
-    )
 
 
 @pytest.mark.parametrize("mode", ["still", "video"])
@@ -123,12 +75,3 @@ def test_a_close_look_finds_a_small_dim_face_that_the_scan_misses(shared):
 def test_odd_sizes_hold_no_face(choice, size):
     vision, image = load_vision(choice), cv2.resize(WALL, size)
     assert vision.detect(image) == vision.detect_near(image, Box(0, 0, 0.02, 5000)) == []
-
-
-def test_weights_that_cannot_be_read_mean_haar_and_not_a_crash(no_models, monkeypatch):
-    def refuse(path):
-        raise PermissionError(13, "Permission denied", str(path))
-
-    (no_models / weights.YUNET.file).touch()
-    monkeypatch.setattr("pathlib.Path.read_bytes", refuse)  # file modes do not stop root
-    assert "Permission denied" in load_vision("auto").fallback

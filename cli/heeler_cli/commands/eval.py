@@ -6,7 +6,7 @@ import platformdirs
 
 from heeler_cli import lab_options, options
 
-SYSTEMS = click.Choice(["heeler", "hold", "kcf", "csrt", "yunet"], case_sensitive=False)
+SYSTEMS = click.Choice(["heeler", "hold", "kcf", "csrt", "yunet", "nano", "vit"], case_sensitive=False)
 COPIES = click.Choice(["original", "mirrored", "smaller", "larger", "grey", "dropped"], case_sensitive=False)
 
 
@@ -18,8 +18,10 @@ COPIES = click.Choice(["original", "mirrored", "smaller", "larger", "grey", "dro
 @click.option("--system", "systems", type=SYSTEMS, multiple=True, help="Run only this system; repeatable.")
 @click.option("--link", "links", metavar="LINK", multiple=True, help=f"{lab_options.LINKS}; repeatable.")
 @click.option(
-    "--sequence", "sequences", metavar="NAME", multiple=True, help="Only this sequence; repeatable."
+    "--sequence", "sequences", metavar="NAME", multiple=True, help="Only this video or target; repeatable."
 )
+@click.option("--skip", "skipped", metavar="NAME", multiple=True, help="Not this one; repeatable.")
+@click.option("--by-sequence", is_flag=True, help="Also print each sequence's figures.")
 @click.option(
     "--copy", "copies", type=COPIES, multiple=True, help="Run on this copy of the footage; repeatable."
 )
@@ -40,17 +42,17 @@ COPIES = click.Choice(["original", "mirrored", "smaller", "larger", "grey", "dro
     show_default="heeler/peers in your user cache folder",
     help="Folder that keeps the peers' boxes between runs.",
 )
-def command(out: Path, **plan: Any) -> None:
+def command(out: Path, by_sequence: bool, **plan: Any) -> None:
     """Score Heeler and stock trackers on footage with ground truth, under slow and broken links.
 
     DATASET is a sequence in OTB's layout, a recording, or a folder of either; docs/evaluation.md has the
     layouts. A recording is scored against the detector, with the link cut.
 
-    Example: heeler eval ../shared/data/faces --system heeler --link wifi --no-sweeps
+    Example: heeler eval DATASET --system heeler --link wifi --no-sweeps
     """
     from heeler_lab.evaluation.evaluate import Plan, evaluate
     from heeler_lab.evaluation.summary import as_text
 
     lab_options.use_one_thread()
-    click.echo(as_text(evaluate(Plan(out=out, **plan))))
+    click.echo(as_text(evaluate(Plan(out=out, **plan)), by_sequence))
     click.echo(f"\nReport: {out / 'report.html'}")

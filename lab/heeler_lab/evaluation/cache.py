@@ -5,17 +5,20 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 import cv2
 from pydantic import TypeAdapter, ValidationError
 
-from heeler.types.arrays import Image
-from heeler.types.messages import Detection
+from heeler.types.frame import Frame
 from heeler_lab.evaluation import peers
-from heeler_server.vision import Vision
-from heeler_server.vision.vision import Detector
+from heeler_lab.evaluation.datasets import Sequence, Span
+from heeler_robot.cameras.files import count_frames, read_frames
+
+MAX_DECODED_BYTES = 1_500_000_000
 
 Result = TypeVar("Result")
 
@@ -43,24 +46,25 @@ class PeerCache:
         return result
 
 
-class RememberingVision(Vision):
-    """The server's vision, which looks at any one view only once. Make one for each sequence."""
+class DecodedVideo:
+    """Keeps the last video's frames, so that all its targets, links and seeds share one decoding."""
 
-    def __init__(self, vision: Vision) -> None:
-        super().__init__(_RememberingDetector(vision._detector), vision._recogniser, vision.fallback)
+    def __init__(self) -> None:
+        self._source: Path | None = None
+        self._frames: list[Frame] = []
 
-
-class _RememberingDetector:
-    def __init__(self, detector: Detector) -> None:
-        self.name = detector.name
-        self._detector = detector
-        self._seen: dict[tuple[bytes, tuple[int, ...]], list[Detection]] = {}
-
-    def detect(self, image: Image) -> list[Detection]:
-        key = hashlib.sha256(image.tobytes()).digest(), image.shape
-        if key not in self._seen:
-            self._seen[key] = self._detector.detect(image)
-        return list(self._seen[key])
-
-    def sureness(self, detection: Detection) -> float:
-        return self._detector.sureness(detection)
+    def of(self, sequence: Sequence) -> Sequence:
+        """The same sequence, read from memory unless its video is over `MAX_DECODED_BYTES`."""
+        if not isinstance(span := sequence.reader, Span):
+            return sequence
+        if self._source != sequence.source:
+            self._source, self._frames = None, []
+            footage = read_frames(sequence.source)
+            frames = [next(footage)]
+            room = MAX_DECODED_BYTES // frames[0].image.nbytes
+            if (count_frames(sequence.source) or 0) <= room:
+                frames += islice(footage, room)
+                self._frames = frames if len(frames) <= room else []
+            self._source = sequence.source
+        kept = self._frames
+        return replace(sequence, reader=lambda _: span.of(kept)) if kept else sequence

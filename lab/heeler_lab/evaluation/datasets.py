@@ -1,9 +1,12 @@
 """Footage with ground truth: OTB's boxes, or the points and absences of `crossing`."""
 
+import logging
 import math
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from natsort import natsorted, ns
@@ -14,16 +17,34 @@ from heeler.types.frame import Frame
 from heeler_lab.evaluation.tables import Row, read_table
 from heeler_robot.cameras.files import count_frames, read_frames
 
+log = logging.getLogger(__name__)
+
 VIDEO_SUFFIXES = {".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".ts", ".webm"}
 BOXES_FILE = re.compile(r"groundtruth(?:_rect)?(\.\d+)?\.(?:txt|csv|tsv)", re.IGNORECASE)
 FIRST_BOX_FILE = re.compile(r"first_box\.(?:txt|csv|tsv)", re.IGNORECASE)
 MAX_FRAMES = 10_000_000
 MAX_HEAD_PX = 100.0
+OTB_LATE_STARTS = {("david", 770, 471): 299}
+"""Unlabelled frames at the start, by name, frames and rows. OTB says this on its site, and in no file."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """The frames of a video from `start` up to `stop`, numbered afresh."""
+
+    start: int = 0
+    stop: int | None = None
+
+    def __call__(self, source: Path) -> Iterator[Frame]:
+        return self.of(read_frames(source))
+
+    def of(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        return (replace(f, index=f.index - self.start) for f in islice(frames, self.start, self.stop))
 
 
 @dataclass(frozen=True)
 class Sequence:
-    """Everything is in 0-based pixels and frames."""
+    """One target's run through a video. Everything is in 0-based pixels and frames."""
 
     name: str
     source: Path
@@ -36,17 +57,32 @@ class Sequence:
     """Stretches of frames in which no box should be reported."""
     max_head_px: float = MAX_HEAD_PX
     """A box with a longer side is wrong, wherever it is."""
-    reader: Callable[[Path], Iterator[Frame]] = read_frames
+    reader: Callable[[Path], Iterator[Frame]] = Span()
+    gaps_are_absences: bool = True
+    """Whether a frame with no true box has the target out of view, and not merely unlabelled."""
 
     def frames(self) -> Iterator[Frame]:
         return self.reader(self.source)
 
 
-def load_dataset(folder: Path) -> list[Sequence]:
-    """The sequence in `folder`, or those in its subfolders, in natural order."""
+def load_dataset(folder: Path, faults: dict[str, str] | None = None) -> list[Sequence]:
+    """The sequences in `folder`, or in its subfolders, in natural order.
+
+    One that cannot be read is left out with a warning, and noted in `faults`. If none can, that is an error.
+    """
     if not folder.is_dir():
         raise HeelerError(f"{folder} is not a folder. Give a data set's folder, or one sequence's.")
-    sequences = _load(folder) or [s for inner in _entries(folder) if inner.is_dir() for s in _load(inner)]
+    found = _find(folder) or [job for inner in _entries(folder) if inner.is_dir() for job in _find(inner)]
+    sequences, faults = [], {} if faults is None else faults
+    for name, load in found:
+        try:
+            sequences.append(load())
+        except (HeelerError, OSError) as error:
+            faults[name] = str(error)
+    if faults and not sequences:
+        raise HeelerError(next(iter(faults.values())))
+    for name, cause in faults.items():
+        log.warning("Leaving out %s. %s", name, cause)
     if not sequences:
         raise HeelerError(
             f"{folder} holds no sequence. Each needs a folder with a video or img/, and with "
@@ -59,22 +95,18 @@ def _entries(folder: Path) -> list[Path]:
     return natsorted((path for path in folder.iterdir() if not path.name.startswith(".")), alg=ns.IGNORECASE)
 
 
-def _load(folder: Path) -> list[Sequence]:
-    """OTB numbers the truth files of a video with several targets, and leaves some of them empty."""
+def _find(folder: Path) -> list[tuple[str, Callable[[], Sequence]]]:
+    """Each sequence's name and loader. OTB numbers a video's several truth files, and leaves some empty."""
     files = [path for path in _entries(folder) if path.is_file()]
     name = folder.resolve().name
-    boxed = [(match[1] or "", path) for path in files if (match := BOXES_FILE.fullmatch(path.name))]
-    if len(dict(boxed)) < len(boxed):
-        raise HeelerError(f"{folder} holds two ground truth files for one target. Keep one.")
+    boxed: dict[str, list[Path]] = {}
+    for path in files:
+        if (match := BOXES_FILE.fullmatch(path.name)) and (path.stat().st_size or not match[1]):
+            boxed.setdefault(name + (match[1] or ""), []).append(path)
     if boxed:
-        return [
-            _with_boxes(name + number, _footage(folder, files), path)
-            for number, path in boxed
-            if path.stat().st_size or not number
-        ]
-    if first := next((path for path in files if FIRST_BOX_FILE.fullmatch(path.name)), None):
-        return [_with_mouths(name, _footage(folder, files), first, {f.stem.lower(): f for f in files})]
-    return []
+        return [(each, partial(_with_boxes, each, files, paths)) for each, paths in boxed.items()]
+    first = next((path for path in files if FIRST_BOX_FILE.fullmatch(path.name)), None)
+    return [(name, partial(_with_mouths, name, files, first))] if first else []
 
 
 def _footage(folder: Path, files: list[Path]) -> Path:
@@ -88,19 +120,31 @@ def _footage(folder: Path, files: list[Path]) -> Path:
     return videos[0]
 
 
-def _with_boxes(name: str, source: Path, path: Path) -> Sequence:
-    truth = [_box(row, path, origin=1) for row in read_table(path, "xywh")]
-    if not truth or truth[0] is None:
-        raise HeelerError(f"{path} must start with the target's box in the first frame, as x,y,w,h.")
-    if count_frames(source) != len(truth) and (count := sum(1 for _ in read_frames(source))) != len(truth):
-        raise HeelerError(
-            f"{path} has {len(truth)} rows, but {source} has {count} frames. Give one row a frame, "
-            "with 0,0,0,0 where there is no box, or remove the frames that have no row."
+def _with_boxes(name: str, files: list[Path], paths: list[Path]) -> Sequence:
+    """The run starts at the first box, and ends with the file."""
+    path, *others = paths
+    if others:
+        raise HeelerError(f"{path.parent} holds two ground truth files for one target. Keep one.")
+    source = _footage(path.parent, files)
+    rows = [_box(row, path, origin=1) for row in read_table(path, "xywh")]
+    start, first_box = next(((index, box) for index, box in enumerate(rows) if box), (0, None))
+    if first_box is None:
+        raise HeelerError(f"{path} holds no box. Give one row a frame, as x,y,w,h.")
+    count = count_frames(source) or 0
+    if count < len(rows) and (count := sum(1 for _ in read_frames(source))) < len(rows):
+        raise HeelerError(f"{path} has {len(rows)} rows, but {source} has {count} frames. Give one a frame.")
+    unlabelled = OTB_LATE_STARTS.get((name.casefold(), count, len(rows)), 0)
+    if rows[0] and not unlabelled and len(rows) < count:
+        log.info(
+            "%s labels %d of %d frames, taken to be the first. Rows of NaN in front make it start later.",
+            *(name, len(rows), count),
         )
-    return Sequence(name, source, truth[0], truth)
+    span = Span(unlabelled + start, unlabelled + len(rows))
+    return Sequence(name, source, first_box, rows[start:], reader=span)
 
 
-def _with_mouths(name: str, source: Path, first: Path, files: dict[str, Path]) -> Sequence:
+def _with_mouths(name: str, paths: list[Path], first: Path) -> Sequence:
+    source, files = _footage(first.parent, paths), {path.stem.lower(): path for path in paths}
     boxes = [_box(row, first, origin=0) for row in read_table(first, "xywh")]
     if len(boxes) != 1 or boxes[0] is None:
         raise HeelerError(f"{first} must hold one box, as x,y,w,h.")

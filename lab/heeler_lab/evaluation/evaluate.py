@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
@@ -13,19 +14,19 @@ from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from heeler.errors import HeelerError
-from heeler.types.box import Box
 from heeler_lab.emulation import PROFILES, parse_link
-from heeler_lab.evaluation.cache import PeerCache
+from heeler_lab.evaluation.cache import DecodedVideo, PeerCache
 from heeler_lab.evaluation.copies import COPIES
-from heeler_lab.evaluation.datasets import Sequence, load_dataset
+from heeler_lab.evaluation.datasets import load_dataset
 from heeler_lab.evaluation.measures import measure
+from heeler_lab.evaluation.peers import NEEDS
 from heeler_lab.evaluation.recordings import find_recordings, watch
 from heeler_lab.evaluation.results import DELAY_SWEEP, OUTAGE_SWEEP, Result, Results
 from heeler_lab.evaluation.summary import write_report
 from heeler_lab.evaluation.systems import PEERS, Equipment, Systems
 from heeler_robot.config import load_config, load_dictionary, with_dictionary
 from heeler_robot.files.outputs import check_outputs
-from heeler_server.vision import load_vision
+from heeler_server.vision import load_vision, weights
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +35,14 @@ RESULTS_VERSION = 1
 
 @dataclass(frozen=True)
 class Plan:
-    """An empty choice means the usual ones."""
+    """What `heeler eval` is to run. An empty choice means the usual ones."""
 
     dataset: Path
     out: Path
     systems: tuple[str, ...] = ()
     links: tuple[str, ...] = ()
     sequences: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
     copies: tuple[str, ...] = ()
     seed: int = 0
     seeds: int = 3
@@ -54,10 +56,11 @@ class Plan:
 
 
 def evaluate(plan: Plan) -> Results:
-    """Writes `results.json` and `report.html` into the plan's folder after each sequence."""
-    recordings = find_recordings(plan.dataset)
-    sequences = [] if recordings else load_dataset(plan.dataset)
-    chosen = _chosen(plan, [path.resolve().name for path in recordings] + [s.name for s in sequences])
+    """Writes `results.json` into the plan's folder after each sequence, and `report.html` at the end."""
+    recordings = {path.resolve().name: path for path in find_recordings(plan.dataset)}
+    faults: dict[str, str] = {}
+    sequences = {} if recordings else {each.name: each for each in load_dataset(plan.dataset, faults)}
+    chosen = _chosen(plan, [*recordings, *sequences, *faults])
     links = {
         name.strip().lower(): parse_link(name) for name in plan.links or (["cut"] if recordings else PROFILES)
     }
@@ -65,49 +68,87 @@ def evaluate(plan: Plan) -> Results:
     profiles = links | {name: parse_link(name) for name in swept if name not in links}
     outputs = plan.out / "results.json", plan.out / "report.html"
     equipment = _equip(plan, outputs)
-    systems = list(dict.fromkeys(plan.systems or ("heeler", *PEERS)))
+    systems = _systems(plan)
     systems[1:1] = ["trained"] * bool(plan.learn_from) + ["recorded"] * bool(recordings)
     seeds = range(plan.seed, plan.seed + plan.seeds)
     copies = list(dict.fromkeys(plan.copies or ["original"]))
-
-    def subjects() -> Iterator[tuple[Sequence, list[Box | None] | None]]:
-        yield from ((sequence, None) for sequence in sequences if sequence.name in chosen)
-        for path in recordings:
-            if path.resolve().name in chosen:
-                log.info("Finding the target in every frame of %s.", path)
-                yield watch(path, equipment.config, equipment.vision)[:2]
-
-    results = Results(plan.dataset.resolve().name, equipment.vision.name, list(links), bool(recordings), [])
     # The sweeps are for the plots, which show the first copy.
     trials = [
         (copy, system, link, seed)
         for copy, system, link, seed in product(copies, systems, profiles, seeds)
         if (link in links or copy == copies[0]) and (system != "recorded" or copy == "original")
     ]
+    decoded = DecodedVideo()
+
+    def runs(name: str) -> Iterator[Result]:
+        if recordings:
+            log.info("Finding the target in every frame of %s.", recordings[name])
+            original, recorded, _ = watch(recordings[name], equipment.config, equipment.vision)
+        else:
+            original, recorded = decoded.of(sequences[name]), None
+        for copy in copies:
+            sequence = COPIES[copy](original)
+            runner = Systems(sequence, equipment, recorded)
+            for system, link, seed in (trial[1:] for trial in trials if trial[0] == copy):
+                bar.set_description(f"{name}, {system}", refresh=False)
+                run = runner.run(system, profiles[link], seed)
+                measures = measure(sequence, run.track, runner.times_s)
+                yield Result(name, copy, system, link, seed, measures, run.cpu_ms)
+                bar.update()
+
+    left_out = {name: faults[name] for name in chosen if name in faults}
+    names = [name for name in chosen if name not in faults]
+    results = Results(
+        plan.dataset.resolve().name, equipment.vision.name, list(links), bool(recordings), [], left_out
+    )
     with (
         logging_redirect_tqdm(),
-        tqdm(total=len(chosen) * len(trials), unit="run", mininterval=2, smoothing=0) as bar,
+        tqdm(total=len(names) * len(trials), unit="run", mininterval=2, smoothing=0) as bar,
     ):
-        for original, recorded in subjects():
-            for copy in copies:
-                sequence = COPIES[copy](original)
-                runner = Systems(sequence, equipment, recorded)
-                for system, link, seed in (trial[1:] for trial in trials if trial[0] == copy):
-                    bar.set_description(f"{sequence.name}, {system}", refresh=False)
-                    run = runner.run(system, profiles[link], seed)
-                    measures = measure(sequence, run.track, runner.times_s)
-                    results.runs.append(Result(sequence.name, copy, system, link, seed, measures, run.cpu_ms))
-                    bar.update()
-            _write_json(results, equipment, outputs[0])
-            write_report(results, outputs[1])
+        try:
+            for name in names:
+                try:
+                    results.runs.extend(list(runs(name)))
+                except HeelerError as error:
+                    left_out[name] = str(error)
+                if results.runs:
+                    _write_json(results, equipment, outputs[0])
+        finally:  # Ctrl-C too leaves a report of the sequences that were finished.
+            if results.runs:
+                write_report(results, outputs[1])
+    if not results.runs:
+        raise HeelerError(next(iter(left_out.values())))
     return results
 
 
-def _chosen(plan: Plan, names: list[str]) -> set[str]:
-    wanted = {name.casefold() for name in plan.sequences}
-    if unknown := sorted(wanted - {name.casefold() for name in names}):
-        raise HeelerError(f"{plan.dataset} has no sequence {unknown[0]!r}. It has: {', '.join(names)}.")
-    return {name for name in names if not wanted or name.casefold() in wanted}
+def _chosen(plan: Plan, names: list[str]) -> list[str]:
+    """A video's name stands for all its targets, which are named `VIDEO.N`."""
+
+    def named(choices: tuple[str, ...]) -> set[str]:
+        found = set()
+        for choice in map(str.casefold, choices):
+            matches = {n for n in names if re.fullmatch(rf"{re.escape(choice)}(\.\d+)?", n.casefold())}
+            if not matches:
+                raise HeelerError(f"{plan.dataset} has no sequence {choice!r}. It has: {', '.join(names)}.")
+            found |= matches
+        return found
+
+    if not (chosen := (named(plan.sequences) or set(names)) - named(plan.skipped)):
+        raise HeelerError("--skip leaves no sequence to score.")
+    return [name for name in names if name in chosen]
+
+
+def _systems(plan: Plan) -> list[str]:
+    """A peer that lacks its weights is an error if it was asked for, and is otherwise left out."""
+    systems = list(dict.fromkeys(plan.systems or ("heeler", *PEERS)))
+    failures = weights.download(each for system in systems for each in NEEDS.get(system, ()))
+    for system in list(systems):
+        if cause := next((failures[each] for each in NEEDS.get(system, ()) if each in failures), None):
+            if plan.systems:
+                raise HeelerError(cause)
+            log.warning("Leaving out the peer %s. %s", system, cause)
+            systems.remove(system)
+    return systems
 
 
 def _equip(plan: Plan, outputs: tuple[Path, Path]) -> Equipment:
@@ -133,6 +174,7 @@ def _write_json(results: Results, equipment: Equipment, path: Path) -> None:
         "dataset": results.dataset,
         "detector": results.detector,
         "settings": equipment.config.model_dump(mode="json", include={"tracker", "link"}),
+        "left_out": results.left_out,
         "summary": [
             {
                 "copy": copy,

@@ -14,6 +14,10 @@ Track = Sequence[Box | None]
 Mouths = Mapping[int, tuple[float, float]]
 
 SUCCESS_THRESHOLDS = np.linspace(0, 1, 21)
+WRONG_BELOW = 0.1
+"""A box that scores less is on something else."""
+GRACE_S = 1.0
+"""At the start of an absence, a box may coast for this long without being wrong."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,16 @@ def success_auc(track: Track, truth: Track) -> float:
     """OTB's measure: the share of frames whose IoU exceeds a threshold, averaged over thresholds."""
     ious = [box.iou(true) if box else 0.0 for box, true in zip(track, truth, strict=True) if true]
     return float((np.round(ious, 9)[:, None] > SUCCESS_THRESHOLDS).mean())
+
+
+def wrong_share(track: Track, truth: Track, times_s: Sequence[float], grace_s: float = GRACE_S) -> float:
+    """The share of frames with a box on something else, leaving out the first `grace_s` of each absence."""
+    verdicts, left_at_s = [], None
+    for box, true, at_s in zip(track, truth, times_s, strict=True):
+        left_at_s = None if true else at_s if left_at_s is None else left_at_s
+        if left_at_s is None or at_s - left_at_s >= grace_s - 1e-6:
+            verdicts.append(box is not None and (true is None or box.overlap(true) < WRONG_BELOW))
+    return fmean(verdicts)
 
 
 def is_right(box: Box, mouth: tuple[float, float], max_head_px: float = MAX_HEAD_PX) -> bool:
@@ -84,6 +98,8 @@ def measure(sequence: datasets.Sequence, track: Track, times_s: Sequence[float])
     right, wrong = (
         right_wrong(track, sequence.mouths, sequence.max_head_px) if sequence.mouths else (None, None)
     )
+    if sequence.truth and not sequence.mouths:
+        wrong = wrong_share(track, sequence.truth, times_s, GRACE_S if sequence.gaps_are_absences else np.inf)
     return Measures(
         score=score(track, sequence.truth) if sequence.truth else None,
         auc=success_auc(track, sequence.truth) if sequence.truth else None,

@@ -23,6 +23,8 @@ from heeler_server.vision.haar import detect_haar
 
 YUNET_THRESHOLD = 0.6
 JPEG_QUALITY = 70
+NEEDS = {"nano": (weights.NANOTRACK_BACKBONE, weights.NANOTRACK_HEAD), "vit": (weights.VITTRACK,)}
+"""The weights without which a peer cannot run."""
 
 Detect = Callable[[Image], list[Box]]
 Schedule = dict[int, int]
@@ -31,6 +33,8 @@ Schedule = dict[int, int]
 
 @dataclass(frozen=True)
 class SystemRun:
+    """The box that a system reported in each frame, and what that cost."""
+
     track: list[Box | None]
     cpu_ms: float | None
     """On the robot, a frame."""
@@ -140,11 +144,34 @@ def caught_up(
     return SystemRun(list(track), 1000 * cpu_s / len(track))
 
 
+def alone(kind: str, frames: Iterable[Frame], first_box: Box) -> SystemRun:
+    """An OpenCV tracker with no server."""
+    tracker, track, cpu_s = StockTracker(kind, first_box), [], 0.0
+    for frame in frames:
+        began_s = time.thread_time()
+        track.append(tracker.update(frame.image))
+        cpu_s += time.thread_time() - began_s
+    return SystemRun(list(track), 1000 * cpu_s / len(track))
+
+
+def _create(kind: str) -> Any:
+    stock: Any = cv2
+    if kind == "nano":
+        nano = stock.TrackerNano_Params()
+        nano.backbone, nano.neckhead = (str(weights.locate(each)) for each in NEEDS[kind])
+        return stock.TrackerNano.create(nano)
+    if kind == "vit":
+        vit = stock.TrackerVit_Params()
+        vit.net = str(weights.locate(weights.VITTRACK))
+        return stock.TrackerVit.create(vit)
+    return {"kcf": stock.TrackerKCF, "csrt": stock.TrackerCSRT}[kind].create()
+
+
 class StockTracker:
-    """KCF or CSRT, started by its first `update`. Where it fails or throws, the last box stands."""
+    """One of OpenCV's trackers, started by its first `update`. Where it fails, the last box stands."""
 
     def __init__(self, kind: str, box: Box) -> None:
-        self._tracker: Any = {"kcf": cv2.TrackerKCF, "csrt": cv2.TrackerCSRT}[kind].create()  # type: ignore[attr-defined]
+        self._tracker = _create(kind)
         self._box = box
         self._working: bool | None = None
 

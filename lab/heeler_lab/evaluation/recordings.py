@@ -65,7 +65,7 @@ def watch(folder: Path, config: Config, vision: Vision) -> tuple[Sequence, list[
     start = 0 if box else next(index for index, true in enumerate(truth) if true)
     first_box = box or truth[start]
     assert first_box
-    whole = Sequence(folder.resolve().name, folder, first_box, truth, reader=frames)
+    whole = Sequence(folder.resolve().name, folder, first_box, truth, reader=frames, gaps_are_absences=False)
     recorded = [entry.estimate.box for entry in entries[start:]]
     return excerpt(whole, list(range(start, len(entries)))), recorded, offline.tracker.bank
 

@@ -1,6 +1,6 @@
 """The outcome of an evaluation, and its means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from heeler_lab.evaluation.measures import Measures, mean
@@ -13,6 +13,8 @@ OUTAGE_SWEEP = {"wifi": 0.0, "flaky,down=2": 2.0, "flaky": 4.0, "flaky,down=8": 
 
 @dataclass(frozen=True)
 class Result:
+    """One system on one sequence, under one link and seed."""
+
     sequence: str
     copy: str
     system: str
@@ -24,12 +26,16 @@ class Result:
 
 @dataclass(frozen=True)
 class Results:
+    """Every run of one evaluation."""
+
     dataset: str
     detector: str
     links: list[str]
     """Those that were asked for. `runs` may hold the sweeps' too."""
     recordings: bool
     runs: list[Result]
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The sequences that could not be scored, each with the cause."""
 
     def each(self, what: str, **where: str) -> list[Any]:
         """The values that one field of a result takes, in the order they were run."""

@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
 from heeler_lab.evaluation.results import DELAY_SWEEP, OUTAGE_SWEEP, Results
-from heeler_lab.evaluation.systems import PEERS, TITLES
+from heeler_lab.evaluation.systems import PEERS, TITLES, UNLINKED
 from heeler_lab.reports.report import Report, new_figure, text_table
 
 MEASURES = {
     "score": ("Score", "Shared area over the geometric mean of the two boxes' areas. No box scores 0."),
     "auc": ("Success AUC", "The share of frames whose IoU exceeds a threshold, averaged over thresholds."),
     "right": ("Right", "The share of frames with a head-sized box on the target."),
-    "wrong": ("Wrong", "The share of frames with any other box. Lost is neither right nor wrong."),
+    "wrong": ("Wrong", "The share of frames with a box on something else. Lost is neither right nor wrong."),
     "absent": ("Box while absent", "The share of frames with a box, while the target is out of view."),
     "found": ("Found again", "The share of the target's returns that were followed by a right box."),
     "reacquire_s": ("Seconds to re-acquire", "From a return to the first right box, where there was one."),
@@ -25,17 +25,23 @@ MEASURES = {
 
 
 class Table(NamedTuple):
+    """One table, for the terminal or the report."""
+
     heading: str
     header: list[str]
     rows: list[list[object]]
     caption: str
 
 
-def as_text(results: Results) -> str:
-    return "\n\n".join(
-        f"{table.heading}\n{text_table(table.header, table.rows)}"
-        for table in (*_overall(results), *_harm(results), *_learning(results))
-    )
+def as_text(results: Results, by_sequence: bool = False) -> str:
+    tables = [*_overall(results), *_harm(results), *_learning(results)]
+    parts = [f"{table.caption}\n{text_table(*table[1:3])}" for table in _by_sequence(results) if by_sequence]
+    parts += [f"{table.heading}\n{text_table(*table[1:3])}" for table in tables]
+    return "\n\n".join([*parts, *_left_out(results)])
+
+
+def _left_out(results: Results) -> list[str]:
+    return [f"Not in these figures: {name}. {cause}" for name, cause in results.left_out.items()]
 
 
 def write_report(results: Results, path: Path) -> None:
@@ -45,6 +51,7 @@ def write_report(results: Results, path: Path) -> None:
         f"Sequences: {len(sequences)}. Seeds: {len(seeds)}, from {seeds[0]}. Detector: {results.detector}. "
         "Every system starts from the first true box. Figures are means over seeds and sequences."
     )
+    report.text(*_left_out(results))
     if results.recordings:
         report.text(
             "These are recordings, so the detector stands in for ground truth, and only frames in which it "
@@ -105,7 +112,7 @@ def _harm(results: Results) -> Iterator[Table]:
             and (alone := results.means(sequence=sequence, link="cut", **where)[measure]) is not None
             and (with_link := results.means(sequence=sequence, link=link, **where)[measure]) is not None
         ]
-        if changes and where["system"] not in ("yunet", "recorded"):
+        if changes and where["system"] not in (*UNLINKED, "recorded"):
             rows.append([label, *min(changes)])
     if rows:
         caption = f"The worst change in {measure} on any sequence, from the link cut to another link."
@@ -132,8 +139,7 @@ def _learning(results: Results) -> Iterator[Table]:
 
 
 def _by_sequence(results: Results) -> Iterator[Table]:
-    measure = _headline(results)
-    for label, where in _subjects(results):
+    for (label, where), measure in product(_subjects(results), (_headline(results), "wrong")):
         rows: list[list[object]] = [
             [
                 sequence,
@@ -147,7 +153,7 @@ def _by_sequence(results: Results) -> Iterator[Table]:
 def _plot(results: Results, sweep: dict[str, float], across: str) -> Figure:
     figure = new_figure()
     axes, measure, copy = figure.subplots(), _headline(results), results.each("copy")[0]
-    for system, marker in zip(results.each("system"), "osD^vP*", strict=False):
+    for system, marker in zip(results.each("system"), "osD^vP*X<>", strict=False):
         values = [results.means(copy=copy, system=system, link=link)[measure] or 0 for link in sweep]
         style, width = ("--", 1.2) if system in PEERS else ("-", 2.5)
         axes.plot(

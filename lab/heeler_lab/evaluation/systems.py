@@ -4,13 +4,15 @@ import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from heeler.bank.bank import Bank
 from heeler.dictionary import Dictionary
+from heeler.errors import HeelerError
 from heeler.types.box import Box
-from heeler.types.frame import Frame
 from heeler_lab.emulation import LinkProfile
 from heeler_lab.evaluation import peers
-from heeler_lab.evaluation.cache import PeerCache, RememberingVision
+from heeler_lab.evaluation.cache import PeerCache
 from heeler_lab.evaluation.datasets import Sequence
 from heeler_lab.evaluation.peers import Faces, SystemRun
 from heeler_lab.offline import Offline
@@ -25,8 +27,12 @@ TITLES = {
     "kcf": "KCF, caught up",
     "csrt": "CSRT, caught up",
     "yunet": "YuNet on the robot",
+    "nano": "TrackerNano",
+    "vit": "TrackerVit",
 }
-PEERS = ("hold", "kcf", "csrt", "yunet")
+UNLINKED = ("yunet", "nano", "vit")
+"""The peers that use no link."""
+PEERS = ("hold", "kcf", "csrt", *UNLINKED)
 
 
 @dataclass(frozen=True)
@@ -49,14 +55,17 @@ class Systems:
         self._sequence = sequence
         self._equipment = equipment
         self._recorded = recorded
-        self._vision = RememberingVision(equipment.vision)
-        self._blanks: list[Frame] = []
-        digest = hashlib.sha256()
-        for frame in sequence.frames():
-            digest.update(frame.image.tobytes())
-            self._blanks.append(replace(frame, image=frame.image[:0].copy()))
-        self._footage = (digest.hexdigest(), sequence.first_box, equipment.vision.name)
+        self._blanks = [replace(frame, image=frame.image[:0].copy()) for frame in sequence.frames()]
         self.times_s = [frame.captured_at_s for frame in self._blanks]
+        if len(self.times_s) < len(sequence.truth):
+            raise HeelerError(f"{sequence.source} ends before its labels do.")
+
+    @cached_property
+    def _footage(self) -> tuple[str, Box]:
+        digest = hashlib.sha256()
+        for frame in self._sequence.frames():
+            digest.update(np.ascontiguousarray(frame.image).data)
+        return digest.hexdigest(), self._sequence.first_box
 
     def run(self, system: str, profile: LinkProfile, seed: int) -> SystemRun:
         sequence = self._sequence
@@ -67,19 +76,26 @@ class Systems:
             return SystemRun(self._recorded, None)
         if system == "yunet":
             return peers.detector_on_robot(self._faces, sequence.first_box)
-        schedule = peers.answer_schedule(sequence.frames() if profile.kbit_s else self._blanks, profile, seed)
+        frames = sequence.frames() if profile.kbit_s else self._blanks
+        schedule = {} if system in UNLINKED else peers.answer_schedule(frames, profile, seed)
+        if not schedule and system != "hold":
+            return self._equipment.cache.get(
+                SystemRun,
+                (self._footage, system),
+                lambda: peers.alone(system, sequence.frames(), sequence.first_box),
+            )
         if system == "hold":
             return peers.hold_last_box(self._faces, sequence.first_box, schedule)
         return self._equipment.cache.get(
             SystemRun,
-            (self._footage, system, schedule),
+            (self._footage, self._equipment.vision.name, system, schedule),
             lambda: peers.caught_up(system, sequence.frames(), self._faces, sequence.first_box, schedule),
         )
 
     def _heeler(self, profile: LinkProfile, seed: int, stored: Bank | None) -> SystemRun:
         config, dictionary = self._equipment.config, self._equipment.dictionary
         box = self._sequence.first_box
-        offline = Offline(config, profile, self._vision, seed=seed, box=box, dictionary=dictionary)
+        offline = Offline(config, profile, self._equipment.vision, seed=seed, box=box, dictionary=dictionary)
         offline.tracker.stored = stored
         track, cpu_s = [], 0.0
         for frame in self._sequence.frames():
@@ -93,4 +109,4 @@ class Systems:
             detect = peers.stock_detector(self._equipment.vision.name)
             return peers.find_faces(self._sequence.frames(), self._sequence.first_box, detect)
 
-        return self._equipment.cache.get(Faces, self._footage, find)
+        return self._equipment.cache.get(Faces, (self._footage, self._equipment.vision.name), find)

@@ -12,7 +12,7 @@ from heeler.types.frame import Frame
 from heeler_cli.main import heeler
 from heeler_lab.emulation import parse_link
 from heeler_lab.evaluation import peers
-from heeler_lab.evaluation.copies import COPIES
+from heeler_lab.evaluation.copies import COPIES, excerpt
 from heeler_lab.evaluation.datasets import Sequence, load_dataset
 from heeler_lab.evaluation.evaluate import Plan, evaluate
 from heeler_lab.evaluation.measures import measure, score
@@ -108,6 +108,25 @@ def test_unknown_sequence_is_named_beside_those_that_exist(tmp_path):
     write_sequence(tmp_path / "Boy", 2)
     with pytest.raises(HeelerError, match=r"no sequence 'girl'.*Boy"):
         evaluate(Plan(tmp_path, tmp_path / "out", sequences=("Girl",)))
+
+
+def test_a_bad_sequence_is_named_and_the_rest_are_scored(tmp_path):
+    for name in ("good", "garbled", "outside", "skipped"):
+        write_sequence(tmp_path / "set" / name, 3)
+    (tmp_path / "set/garbled/video.mp4").write_text("not a video")
+    (tmp_path / "set/outside/groundtruth_rect.txt").write_text("900,900,9,9\n")
+    choices = {"skipped": ("Skipped",), "seeds": 1, "sweeps": False, "detector": "haar"}
+    results = evaluate(Plan(tmp_path / "set", tmp_path / "out", ("heeler",), ("cut",), **choices))
+    assert results.each("sequence") == ["good"] and results.means()["wrong"] == 0
+    assert re.findall(r"Not in these figures: (\w+)", as_text(results)) == ["garbled", "outside"]
+    assert "not a video" in json.loads((tmp_path / "out/results.json").read_text())["left_out"]["garbled"]
+
+
+@pytest.mark.parametrize("kind", ["nano", "vit"])
+def test_opencvs_learned_trackers_follow_a_person(shared, kind):
+    sequence = excerpt(load_dataset(shared / "data/people/Woman")[0], list(range(0, 40, 2)))
+    track = peers.alone(kind, sequence.frames(), sequence.first_box).track
+    assert track[-1].overlap(sequence.truth[-1]) > 0.4 > sequence.first_box.overlap(sequence.truth[-1])
 
 
 def test_recording_is_scored_against_the_detector(shared, tmp_path):

@@ -1,14 +1,16 @@
 import math
 import shutil
 
+import cv2
 import pytest
 
 from heeler.errors import HeelerError
 from heeler.types.box import Box
 from heeler_lab.evaluation import measures
+from heeler_lab.evaluation.cache import DecodedVideo
 from heeler_lab.evaluation.datasets import load_dataset
 from heeler_lab.evaluation.tables import read_table
-from support.footage import write_sequence
+from support.footage import number_of, shade, write_sequence, write_video
 
 
 def table(tmp_path, content):
@@ -66,15 +68,43 @@ def test_otb_boxes_become_0_based_and_gaps_keep_their_place(tmp_path):
     assert load_dataset(tmp_path / "seq2") == sequences[:1]
 
 
-def test_truth_of_another_length_than_its_video_is_refused(tmp_path):
+def test_truth_longer_than_its_video_is_refused(tmp_path):
     write_sequence(tmp_path / "a", 4)
-    (tmp_path / "a/groundtruth_rect.txt").write_text("1,1,5,6\n" * 3)
-    with pytest.raises(HeelerError, match=r"3 rows, but .* 4 frames"):
+    (tmp_path / "a/groundtruth_rect.txt").write_text("1,1,5,6\n" * 5)
+    with pytest.raises(HeelerError, match=r"5 rows, but .* 4 frames"):
         load_dataset(tmp_path)
+
+
+def test_each_persons_run_starts_at_their_first_box_and_ends_with_their_file(tmp_path):
+    write_video(tmp_path / "video.mp4", [shade(n) for n in range(8)])
+    (tmp_path / "groundtruth_rect.2.txt").write_text("1,1,5,6\n" * 3)
+    (tmp_path / "groundtruth_rect.10.txt").write_text("NaN,NaN,NaN,NaN\n" * 4 + "2,2,5,6\nnan,nan,nan,nan\n")
+    early, late = load_dataset(tmp_path)
+    assert (late.name, late.truth) == (f"{tmp_path.name}.10", [Box(1, 1, 5, 6), None])
+    decoded = DecodedVideo()
+    for sequence, numbers in (early, [0, 1, 2]), (late, [4, 5]):
+        for each in sequence, decoded.of(sequence):
+            assert [(frame.index, number_of(frame.image)) for frame in each.frames()] == [*enumerate(numbers)]
+
+
+def test_stock_otbs_david_starts_at_its_300th_image(tmp_path):
+    (tmp_path / "David/img").mkdir(parents=True)
+    for n in range(1, 771):
+        cv2.imwrite(str(tmp_path / f"David/img/{n:04}.png"), shade(n == 300, (8, 8)))
+    (tmp_path / "David/groundtruth_rect.txt").write_text("1,1,5,6\n" * 471)
+    assert [number_of(frame.image) for frame in load_dataset(tmp_path)[0].frames()] == [1] + [0] * 470
+
+
+def test_wrong_counts_boxes_elsewhere_and_spares_the_first_second_of_an_absence():
+    on, off = Box(0, 0, 10, 10), Box(9.5, 0, 10, 10)
+    truth = [on, on, on, None, None, None, None, on]
+    track = [on, off, None, on, on, on, None, on]
+    assert measures.wrong_share(track, truth, [n / 2 for n in range(8)]) == pytest.approx(2 / 6)
 
 
 def test_both_layouts_of_the_real_footage_load(shared):
     assert sum(len(sequence.truth) for sequence in load_dataset(shared / "data/faces")) == 3174
+    assert len(load_dataset(shared / "data/people")) == 26
     first = load_dataset(shared / "data/crossing")[0]
     assert (first.first_box, first.absent, len(first.mouths)) == (
         Box(329, 82, 13, 17),

@@ -10,7 +10,8 @@ from heeler.bank.codec import unpack
 from heeler.errors import HeelerError
 from heeler_protos.v1.bank_pb2 import BankFile
 
-VERSION = 1
+VERSION = 2
+"""Version 1 differs only in its faces, which name no model."""
 KEY_BYTES = 16
 MAX_FILE_BYTES = 32_000_000
 _MAGIC = b"HEELBANK"
@@ -27,9 +28,9 @@ def from_bytes(data: bytes, source: str) -> BankFile:
     if len(data) < _HEAD.size or not data.startswith(_MAGIC):
         raise HeelerError(f"{source} is not a Heeler bank file.")
     _, version, checksum = _HEAD.unpack_from(data)
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise HeelerError(
-            f"{source} has bank format {version}, and this Heeler reads format {VERSION}. Upgrade Heeler."
+            f"{source} has bank format {version}, and this Heeler reads up to {VERSION}. Upgrade Heeler."
         )
     if len(data) > MAX_FILE_BYTES:
         raise HeelerError(f"{source} is over {MAX_FILE_BYTES // 10**6} MB, which no bank file is.")

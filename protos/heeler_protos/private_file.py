@@ -1,4 +1,4 @@
-"""How both ends keep secrets on disk: for the owner alone, and never half written."""
+"""How both ends keep secrets on disk: for the owner alone, never half written, and safe from a power cut."""
 
 import os
 import tempfile
@@ -11,6 +11,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from heeler.errors import HeelerError
+from heeler_protos.durable import make_folder, sync_folder
 
 Content = TypeVar("Content", bound=BaseModel)
 
@@ -23,6 +24,7 @@ def write_private(path: Path, data: bytes) -> None:
             file.flush()
             os.fsync(descriptor)
         Path(draft).replace(path)
+        sync_folder(path.parent)
     finally:
         Path(draft).unlink(missing_ok=True)
 
@@ -44,7 +46,7 @@ class PrivateFile(Generic[Content]):
 
     @contextmanager
     def edit(self) -> Iterator[Content]:
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self.path.parent)
         with FileLock(self.path.with_suffix(".lock"), mode=0o600):
             before = self._bytes()
             content = self._parse(before)

@@ -5,7 +5,9 @@ import hashlib
 import json
 import secrets
 import shutil
+import sqlite3
 import tomllib
+from contextlib import closing
 from string import Template
 
 import numpy as np
@@ -13,6 +15,7 @@ import pytest
 
 from heeler.bank.codec import unpack
 from heeler.dictionary import Dictionary
+from heeler.errors import HeelerError
 from heeler.settings import TrackerSettings
 from heeler.types.messages import Action
 from heeler_lab.replay import Replay, recorded_config
@@ -25,6 +28,7 @@ from heeler_robot.files.recorded_bank import read_bank
 from heeler_robot.files.recording import Recording
 from heeler_robot.link.enrolment import Membership
 from heeler_robot.safety.latch import Latch
+from heeler_server.bank import database
 from heeler_server.bank.store import BankStore
 from heeler_server.fleet.fleet import Fleet
 from heeler_server.trust.credentials import Trust
@@ -94,6 +98,31 @@ def test_the_bank_keeps_its_people_however_often_it_is_opened(stored):
         with BankStore(stored / "server") as store:
             assert_holds([dataclasses.asdict(person) for person in store.people()], EXPECTED["people"])
             assert_knows_the_person(store)
+
+
+def test_an_upgraded_bank_has_the_tables_of_a_new_one(stored, tmp_path):
+    def schema(folder):
+        BankStore(folder).close()
+        with closing(sqlite3.connect(folder / "bank.sqlite")) as sql:
+            return set(sql.execute("SELECT name, sql, user_version FROM sqlite_master, pragma_user_version"))
+
+    assert schema(stored / "server") == schema(tmp_path / "new")
+
+
+def test_an_upgrade_that_fails_halfway_loses_nothing(stored, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(HeelerError):
+        patch.setitem(database._UPGRADES, 1, database._UPGRADES[1] + "SELECT no_such_column;")
+        BankStore(stored / "server")
+    with BankStore(stored / "server") as store:
+        assert_knows_the_person(store)
+
+
+def test_forgetting_after_the_upgrade_leaves_no_trace_of_the_old_faces(stored):
+    face = bank_file.from_bytes((SAMPLES / "export.bank").read_bytes(), "export").untagged_faces[100:124]
+    assert face in (stored / "server" / "bank.sqlite").read_bytes()
+    with BankStore(stored / "server") as store:
+        store.forget(PERSON)
+        assert not any(face in path.read_bytes() for path in (stored / "server").iterdir())
 
 
 def test_the_bank_still_serves_its_entries_and_its_dictionary(stored, tmp_path):

@@ -21,7 +21,7 @@ from heeler.settings import TrackerSettings
 from heeler.types.arrays import Image
 from heeler.types.box import Box
 from heeler_protos import bank_file
-from heeler_server.bank.embeddings import DIMENSIONS
+from heeler_server.bank.embeddings import SFACE_DIMENSIONS
 from heeler_server.bank.store import BankStore
 
 LIGHTINGS = 200
@@ -65,12 +65,12 @@ def measure(settings: TrackerSettings, detections: int) -> Figures:
         raise HeelerError("These settings keep no bank. Try the preset default or thesis-learning.")
     cv2.setNumThreads(1)
     with threadpool_limits(1), tempfile.TemporaryDirectory() as folder, BankStore(Path(folder)) as store:
-        person, identity = store.person("Sample", settings), rng.normal(size=DIMENSIONS)
+        person, identity = store.person("Sample", settings), rng.normal(size=SFACE_DIMENSIONS)
         roots, learn_s = [], 0.0
         for image, box in tqdm(
             islice(sightings(rng), detections), total=detections, leave=False, disable=None
         ):
-            embedding = identity + rng.normal(0, 0.6, DIMENSIONS)
+            embedding = identity + rng.normal(0, 0.6, SFACE_DIMENSIONS)
             began_s = time.thread_time()
             if not person.learn(image, box, embedding):
                 raise HeelerError(f"Could not store a detection in {folder}.")

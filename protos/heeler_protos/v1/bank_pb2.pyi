@@ -182,32 +182,70 @@ class BankFile(_message.Message):
 
     PERSON_FIELD_NUMBER: _builtins.int
     KEYS_FIELD_NUMBER: _builtins.int
-    FACES_FIELD_NUMBER: _builtins.int
+    UNTAGGED_FACES_FIELD_NUMBER: _builtins.int
     SHELVES_FIELD_NUMBER: _builtins.int
+    GALLERIES_FIELD_NUMBER: _builtins.int
     person: _builtins.str
-    faces: _builtins.bytes
-    """The face gallery. A robot's copy has none."""
+    untagged_faces: _builtins.bytes
+    """In version 1 only: the data of a gallery of SFace embeddings."""
     @_builtins.property
     def keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Every key that the person has had, so that forgetting reaches copies made from an earlier server."""
 
     @_builtins.property
     def shelves(self) -> _containers.RepeatedCompositeFieldContainer[Global___BankShelf]: ...
+    @_builtins.property
+    def galleries(self) -> _containers.RepeatedCompositeFieldContainer[Global___BankGallery]:
+        """A robot's copy has none."""
+
     def __init__(
         self,
         *,
         person: _builtins.str = ...,
         keys: _abc.Iterable[_builtins.bytes] | None = ...,
-        faces: _builtins.bytes = ...,
+        untagged_faces: _builtins.bytes = ...,
         shelves: _abc.Iterable[Global___BankShelf] | None = ...,
+        galleries: _abc.Iterable[Global___BankGallery] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces", "keys", b"keys", "person", b"person", "shelves", b"shelves"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["galleries", b"galleries", "keys", b"keys", "person", b"person", "shelves", b"shelves", "untagged_faces", b"untagged_faces"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___BankFile: _TypeAlias = BankFile  # noqa: Y015
+
+@_typing.final
+class BankGallery(_message.Message):
+    """A person's embeddings from one model."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    DAY_FIELD_NUMBER: _builtins.int
+    DIMENSIONS_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    day: _builtins.str
+    """Empty for faces. For body looks, the day on which they were seen, as "2027-01-31"."""
+    dimensions: _builtins.int
+    data: _builtins.bytes
+    """zlib over rows of float32: a cluster's support, then its mean embedding."""
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        day: _builtins.str = ...,
+        dimensions: _builtins.int = ...,
+        data: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "day", b"day", "dimensions", b"dimensions", "model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BankGallery: _TypeAlias = BankGallery  # noqa: Y015
 
 @_typing.final
 class BankShelf(_message.Message):

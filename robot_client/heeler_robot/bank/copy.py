@@ -27,6 +27,8 @@ IDLE_S = 0.1
 
 
 class Pace(NamedTuple):
+    """How much of the link the bank may take, and in what pieces."""
+
     kbit_s: float
     piece_bytes: int
 
@@ -42,6 +44,8 @@ BEFORE_VIDEO = Pace(900, 16_000)
 
 
 class Channels(Protocol):
+    """Where the bank gets its own connection to the server."""
+
     def open_channel(self) -> grpc.Channel | None:
         """A new authenticated connection, or `None` while the link is down."""
 
@@ -52,7 +56,7 @@ class _Request(NamedTuple):
 
 
 class BankCopy:
-    """A context manager. Only `await_dictionary` blocks."""
+    """Runs a `BankSync` for the length of a `with` block. Only `await_dictionary` blocks."""
 
     def __init__(self, data_dir: Path, settings: TrackerSettings, transport: Channels) -> None:
         self._sync = BankSync(BankFolder(data_dir), settings)

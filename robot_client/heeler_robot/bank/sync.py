@@ -28,6 +28,8 @@ ASKED_AT_ONCE = 16
 
 
 class BankSync:
+    """Keeps the followed person's entries, and the dictionary, in step with the server's."""
+
     def __init__(self, folder: BankFolder, settings: TrackerSettings) -> None:
         self.bank: Bank | None = None
         self.forgotten = False

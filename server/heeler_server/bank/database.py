@@ -10,14 +10,25 @@ from pathlib import Path
 from filelock import FileLock
 
 from heeler.errors import HeelerError
+from heeler_protos.durable import make_folder, sync_folder
+from heeler_server.bank.embeddings import SFACE, SFACE_DIMENSIONS
 
 FILE_NAME = "bank.sqlite"
-VERSION = 1
+VERSION = 2
 APPLICATION_ID = int.from_bytes(b"HEEL")
 BUSY_TIMEOUT_S = 20.0
 
+_GALLERIES = """
+CREATE TABLE galleries (
+    person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    model TEXT NOT NULL,
+    day TEXT NOT NULL,  -- empty for faces
+    dimensions INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (person, model, day)
+);
+"""
 _SCHEMA = f"""
-BEGIN IMMEDIATE;
 CREATE TABLE people (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL,
@@ -26,7 +37,7 @@ CREATE TABLE people (
     detections INTEGER NOT NULL DEFAULT 0,
     learned_at REAL NOT NULL
 );
-CREATE TABLE faces (person INTEGER PRIMARY KEY REFERENCES people ON DELETE CASCADE, data BLOB NOT NULL);
+{_GALLERIES}
 CREATE TABLE entries (
     person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
     profile TEXT NOT NULL,
@@ -52,11 +63,16 @@ CREATE TABLE bars (mark INTEGER PRIMARY KEY, forgotten_at REAL NOT NULL);
 CREATE TABLE dictionary (digest BLOB NOT NULL, data BLOB NOT NULL);
 CREATE TABLE unscrubbed (since REAL NOT NULL);
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-COMMIT;
 """
+_FROM_VERSION_1 = f"""
+{_GALLERIES}
+INSERT INTO galleries SELECT person, '{SFACE}', '', {SFACE_DIMENSIONS}, data FROM faces;
+DROP TABLE faces;
+"""
+_UPGRADES = {0: _SCHEMA, 1: _FROM_VERSION_1}
+"""What brings a file of each older version up to date. Version 0 is an empty file."""
 _PACKED = """
-SELECT data FROM faces UNION ALL SELECT data FROM revisions UNION ALL SELECT data FROM dictionary
+SELECT data FROM {embeddings} UNION ALL SELECT data FROM revisions UNION ALL SELECT data FROM dictionary
 UNION ALL SELECT data FROM entries WHERE data IS NOT NULL
 """
 
@@ -70,27 +86,37 @@ class Database:
         self._drop_caches = drop_caches
         self._lock = threading.Lock()
         self._data_version = None
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(data_dir)
         with FileLock(data_dir / "bank.lock"), self._explained():
-            new = self._check()
-            if new:
+            version = self._check()
+            if not version:
                 self.path.touch(0o600)
+                sync_folder(data_dir)
             self._sql = sqlite3.connect(
                 self.path, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
             self._sql.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 500;"
                 "PRAGMA journal_size_limit = 2500000; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
-                "PRAGMA temp_store = MEMORY;" + (_SCHEMA if new else "SELECT count(*) FROM people;")
+                "PRAGMA temp_store = MEMORY;"
             )
+            if version < VERSION:
+                with self._sql:
+                    self._sql.executescript(
+                        f"BEGIN IMMEDIATE; {_UPGRADES[version]} PRAGMA user_version = {VERSION};"
+                    )
+            self._sql.execute("SELECT count(*) FROM people").fetchone()
 
     def close(self) -> None:
         with self._lock:
             self._sql.close()
 
     @contextmanager
-    def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+    def transaction(self, write: bool = False, durable: bool = False) -> Iterator[sqlite3.Connection]:
+        """A `durable` write waits for the disk. A power cut may undo any other."""
         with self._lock, self._explained():
+            if write:
+                self._sql.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             self._sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
                 (version,) = self._sql.execute("PRAGMA data_version").fetchone()
@@ -123,14 +149,14 @@ class Database:
         if busy:
             raise HeelerError(f"Another program is holding {self.path} open for reading. Close it.")
 
-    def _check(self) -> bool:
-        """Refuse a file that this Heeler must not write to. Returns whether the bank has yet to be made."""
+    def _check(self) -> int:
+        """Refuse a file that this Heeler must not write to. Returns its version, or 0 if it is empty."""
         log = self.path.with_name(f"{FILE_NAME}-wal")
         size, log_size = (path.stat().st_size if path.exists() else 0 for path in (self.path, log))
         if size == 1 or (log_size and not size):  # SQLite would take it for a new file, and delete the log.
             raise self._damaged("it is cut short")
         if not size:
-            return True
+            return 0
         # The log can hide a ruined header. `writable_schema` excuses the length of a file in mid-checkpoint.
         with self._reader("immutable=1") as sql:
             sql.executescript("PRAGMA writable_schema = ON; PRAGMA user_version;")
@@ -141,22 +167,24 @@ class Database:
                 "FROM pragma_application_id, pragma_user_version"
             ).fetchone()
             if (application, version, tables) == (0, 0, 0):
-                return True
+                return 0
             if application != APPLICATION_ID:
                 raise self._damaged("it is some other database")
-            if version != VERSION:
+            if not 1 <= version <= VERSION:
                 raise HeelerError(
-                    f"{self.path} has bank format {version}, and this Heeler reads format {VERSION}. "
+                    f"{self.path} has bank format {version}, and this Heeler reads up to {VERSION}. "
                     "It was left untouched. Upgrade Heeler, or choose another folder with --data."
                 )
             if sql.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 raise self._damaged("it fails SQLite's integrity check")
             try:
-                for (data,) in sql.execute(_PACKED):
+                for (data,) in sql.execute(
+                    _PACKED.format(embeddings="faces" if version == 1 else "galleries")
+                ):
                     zlib.decompress(data)
             except (zlib.error, TypeError) as error:
                 raise self._damaged("a record fails its checksum") from error
-        return False
+        return version
 
     def _reader(self, mode: str) -> closing[sqlite3.Connection]:
         return closing(sqlite3.connect(f"{self.path.resolve().as_uri()}?{mode}", BUSY_TIMEOUT_S, uri=True))

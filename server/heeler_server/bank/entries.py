@@ -19,6 +19,8 @@ WHERE person = ? AND profile = ? ORDER BY seen
 
 
 class ProfileEntries:
+    """Writes each change to a `Bank` through to its rows, and notes which are worth sending to robots."""
+
     def __init__(self, sql: sqlite3.Connection, person: int, profile: str) -> None:
         self._sql = sql
         self._place = (person, profile)

@@ -22,6 +22,8 @@ class UnknownPerson(HeelerError):
 
 
 class Record(NamedTuple):
+    """A row of `people`."""
+
     id: int
     name: str
     key: bytes
@@ -56,6 +58,10 @@ def create(sql: sqlite3.Connection, name: str, now: float) -> Record:
 def add_keys(sql: sqlite3.Connection, person: int, keys: Iterable[bytes]) -> None:
     """A key that is known keeps its meaning, so a forgotten one stays forgotten."""
     sql.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?)", [(key, person) for key in keys])
+
+
+def keys_of(sql: sqlite3.Connection, person: int) -> list[bytes]:
+    return [key for (key,) in sql.execute("SELECT key FROM keys WHERE person = ?", (person,))]
 
 
 def delete(sql: sqlite3.Connection, record: Record, now: float) -> None:

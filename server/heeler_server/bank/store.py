@@ -6,7 +6,7 @@ import math
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -20,11 +20,13 @@ from heeler.types.arrays import Floats, Image, Model
 from heeler.types.box import Box
 from heeler.types.names import check_name
 from heeler_protos import bank_file
+from heeler_protos.bank_copies import copies_folder, remove_copies
 from heeler_protos.v1.bank_pb2 import BankCheck, BankEntry, BankFetch, BankFile, BankIndex, BankPieces
-from heeler_server.bank import people
+from heeler_server.bank import galleries, people
 from heeler_server.bank.database import Database
-from heeler_server.bank.embeddings import StoredEmbeddings
+from heeler_server.bank.embeddings import SFACE
 from heeler_server.bank.entries import ENTRIES, ProfileEntries
+from heeler_server.bank.galleries import NO_EMBEDDINGS, BodyLooks, GalleryKey, day_of
 from heeler_server.bank.people import Record, UnknownPerson
 from heeler_server.bank.summary import PersonSummary, summaries
 
@@ -44,18 +46,27 @@ WELCOME_S = 10.0
 class _Lesson:
     teacher: "StoredPerson"
     description: tuple[Model, dict[str, Model], tuple[float, float]]
-    embedding: Floats | None
+    embeddings: dict[GalleryKey, Floats]
     at: float
 
 
 class StoredPerson:
     """One robot's access to one person. Once they are forgotten it knows and learns nothing, for good."""
 
-    def __init__(self, store: "BankStore", name: str, settings: TrackerSettings) -> None:
+    def __init__(
+        self,
+        store: "BankStore",
+        name: str,
+        settings: TrackerSettings,
+        face_model: str,
+        body_model: str | None,
+    ) -> None:
         self.name = check_name(name)
+        self.trouble: str | None = None
+        """Why the last sighting could not be stored."""
+        self._face_model, self._body_model = face_model, body_model
         self._store = store
         self._describer = Describer(settings)
-        self._trouble: str | None = None
         self._key: bytes | None = None
         with store._database.transaction() as sql:
             self._record(sql)
@@ -71,21 +82,34 @@ class StoredPerson:
             return self._record(sql) is None and self._key is not None
 
     def faces(self) -> Floats:
-        """SFace embeddings, one unit vector a row."""
+        """Those of the face model, one unit vector a row."""
         with self._store._database.transaction() as sql:
             record = self._record(sql)
-            return (_gallery(sql, record.id) if record else StoredEmbeddings()).faces()
+            return galleries.faces(sql, record.id, self._face_model) if record else NO_EMBEDDINGS
 
-    def learn(self, image: Image, box: Box, embedding: Floats | None = None) -> bool:
-        """Add a confirmed sighting. True means that it is stored; a fault such as a full disk is logged."""
+    def bodies(self) -> BodyLooks:
+        """Those of the body model."""
+        with self._store._database.transaction() as sql:
+            if not (self._body_model and (record := self._record(sql))):
+                return BodyLooks()
+            return galleries.bodies(sql, record.id, self._body_model, day_of(self._store._clock()))
+
+    def learn(
+        self, image: Image, box: Box, embedding: Floats | None = None, body: Floats | None = None
+    ) -> bool:
+        """Add a confirmed sighting, with its face and body embeddings. True means that it is stored."""
         if box.intersection(Box(0, 0, image.shape[1], image.shape[0])) is None:
             return False
-        lesson = _Lesson(self, self._describer.describe(image, box), embedding, self._store._clock())
-        return self._commit(lesson)
+        now, embeddings = self._store._clock(), {}
+        if embedding is not None:
+            embeddings[GalleryKey(self._face_model)] = embedding
+        if body is not None and self._body_model:
+            embeddings[GalleryKey(self._body_model, day_of(now))] = body
+        return self._commit(_Lesson(self, self._describer.describe(image, box), embeddings, now))
 
     def _commit(self, lesson: _Lesson) -> bool:
         try:
-            with self._store._database.transaction(write=True) as sql:
+            with self._store._database.transaction(write=True, durable=not self.known) as sql:
                 record = self._record(sql)
                 if record is None:
                     if self._key is not None or self._store._holds_back(sql, lesson):
@@ -93,17 +117,15 @@ class StoredPerson:
                     record = people.create(sql, self.name, lesson.at)
                 if profile := self._describer.profile:
                     self._store._shelf_with_room(sql, record, profile).add(*lesson.description)
-                if lesson.embedding is not None:
-                    gallery = _gallery(sql, record.id)
-                    gallery.add(lesson.embedding)
-                    sql.execute("REPLACE INTO faces VALUES (?, ?)", (record.id, gallery.to_bytes()))
+                for key, embedding in lesson.embeddings.items():
+                    galleries.add(sql, record.id, key, embedding)
                 _count(sql, record.id, 1, lesson.at)
         except HeelerError as error:
-            if str(error) != self._trouble:
+            if str(error) != self.trouble:
                 log.error("The bank is not learning. %s", error)
-            self._trouble = str(error)
+            self.trouble = str(error)
             return False
-        self._key, self._trouble = record.key, None
+        self._key, self.trouble = record.key, None
         return True
 
     def _record(self, sql: sqlite3.Connection) -> Record | None:
@@ -115,10 +137,14 @@ class StoredPerson:
 
 
 class BankStore:
-    """Every method blocks and is thread-safe. Several processes may open one folder at once."""
+    """The bank in one data folder. Every method blocks and is thread-safe, and processes may share it."""
 
-    def __init__(self, data_dir: Path, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self, data_dir: Path, clock: Callable[[], float] = time.time, robot_data: Sequence[Path] = ()
+    ) -> None:
+        """`robot_data` are the data folders of robots on this computer, which forgetting reaches at once."""
         self._clock = clock
+        self._robot_data = robot_data
         self._shelf = lru_cache(CACHED_SHELVES)(ProfileEntries)
         self._welcomed: dict[str, tuple[float, float]] = {}
         """For a barred name: when a robot took it up, and when the robot last said so."""
@@ -138,9 +164,20 @@ class BankStore:
     def close(self) -> None:
         self._database.close()
 
-    def person(self, name: str, settings: TrackerSettings) -> StoredPerson:
-        """Nothing is stored until the first `learn`."""
-        return StoredPerson(self, name, settings)
+    def person(
+        self, name: str, settings: TrackerSettings, face_model: str = SFACE, body_model: str | None = None
+    ) -> StoredPerson:
+        """The models are those that the caller's embeddings come from. Nothing is stored until `learn`."""
+        return StoredPerson(self, name, settings, face_model, body_model)
+
+    def holds(self, name: str) -> bool:
+        with self._database.transaction() as sql:
+            return people.find(sql, check_name(name)) is not None
+
+    def forgot(self, name: str) -> bool:
+        """Whether somebody of this name was forgotten, and nobody has been stored under it since."""
+        with self._database.transaction() as sql:
+            return people.find(sql, name) is None and people.forgotten_at(sql, name) is not None
 
     def people(self) -> list[PersonSummary]:
         with self._database.transaction() as sql:
@@ -148,9 +185,16 @@ class BankStore:
 
     def forget(self, name: str) -> None:
         """Remove the person from the server's files now, and from each robot when it next connects."""
-        with self._database.transaction(write=True) as sql:
-            people.delete(sql, people.require(sql, check_name(name)), self._clock())
+        with self._database.transaction(write=True, durable=True) as sql:
+            record = people.require(sql, check_name(name))
+            keys = people.keys_of(sql, record.id)
+            people.delete(sql, record, self._clock())
             self._shelf.cache_clear()
+        for robot_data in self._robot_data:
+            try:
+                remove_copies(copies_folder(robot_data), keys)
+            except OSError as error:
+                log.error("The robot on this computer keeps its copy until it next connects. %s", error)
         try:
             self._database.scrub()
         except HeelerError as error:
@@ -163,8 +207,11 @@ class BankStore:
         """The person as a `.bank` file."""
         with self._database.transaction() as sql:
             record = people.require(sql, check_name(name))
-            keys = [key for (key,) in sql.execute("SELECT key FROM keys WHERE person = ?", (record.id,))]
-            contents = BankFile(person=record.name, keys=keys, faces=_gallery(sql, record.id).to_bytes())
+            contents = BankFile(
+                person=record.name,
+                keys=people.keys_of(sql, record.id),
+                galleries=galleries.to_file(sql, record.id),
+            )
             for profile in _profiles(sql, record.id):
                 rows = sql.execute(ENTRIES, (record.id, profile))
                 contents.shelves.add(
@@ -176,11 +223,11 @@ class BankStore:
         """Add a `.bank` file to the person it names, or to `name`: all of it or none. Returns the name."""
         contents = bank_file.from_bytes(data, source)
         try:
-            faces = StoredEmbeddings(contents.faces)
+            embeddings = galleries.from_file(contents)
         except ValueError as error:
             raise HeelerError(f"{source} is damaged: {error}.") from error
         name = check_name(contents.person if name is None else name)
-        with self._database.transaction(write=True) as sql:
+        with self._database.transaction(write=True, durable=True) as sql:
             record = people.find(sql, name) or people.create(sql, name, self._clock())
             if name.casefold() == contents.person.casefold():
                 people.add_keys(sql, record.id, contents.keys)
@@ -188,9 +235,8 @@ class BankStore:
                 if packed := [entry.data for entry in shelf.entries]:
                     support = self._shelf_with_room(sql, record, shelf.profile).absorb(packed)
                     _count(sql, record.id, support, self._clock())
-            gallery = _gallery(sql, record.id)
-            gallery.absorb(faces)
-            sql.execute("REPLACE INTO faces VALUES (?, ?)", (record.id, gallery.to_bytes()))
+            for key, gallery in embeddings.items():
+                galleries.absorb(sql, record.id, key, gallery)
         return record.name
 
     def publish_dictionary(self, data: bytes) -> None:
@@ -199,7 +245,7 @@ class BankStore:
             raise HeelerError(f"A dictionary for robots may have {MAX_DICTIONARY_BYTES // 10**6} MB at most.")
         Dictionary.from_bytes(data)
         row = hashlib.sha256(data).digest(), zlib.compress(data)
-        with self._database.transaction(write=True) as sql:
+        with self._database.transaction(write=True, durable=True) as sql:
             sql.execute("DELETE FROM dictionary")
             sql.execute("INSERT INTO dictionary VALUES (?, ?)", row)
 
@@ -283,11 +329,6 @@ class BankStore:
                 "Use one of those sets or another name, or forget them first."
             )
         return shelf
-
-
-def _gallery(sql: sqlite3.Connection, person: int) -> StoredEmbeddings:
-    row = sql.execute("SELECT data FROM faces WHERE person = ?", (person,)).fetchone()
-    return StoredEmbeddings(row[0] if row else b"")
 
 
 def _profiles(sql: sqlite3.Connection, person: int) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from heeler.bank.bank import SCENE_BINS
 from heeler.types.arrays import Model
-from heeler_server.bank.embeddings import StoredEmbeddings
+from heeler_server.bank import galleries
 
 MAX_CONDITIONS = 24
 _LEVELS = np.arange(16, 256, 32)
@@ -34,9 +34,13 @@ class Condition:
 
 @dataclass(frozen=True)
 class PersonSummary:
+    """How much the bank holds of one person."""
+
     name: str
     detections: int
     faces: int
+    bodies: int
+    """Body looks, over all the days that are kept."""
     entries: int
     size_bytes: int
     learned_at: float
@@ -52,10 +56,10 @@ def mean_colour(scene: Model) -> int:
 
 def summaries(sql: sqlite3.Connection) -> list[PersonSummary]:
     found = []
-    for person, name, detections, learned_at, faces in sql.execute(
-        "SELECT id, name, detections, learned_at, coalesce(data, x'') FROM people "
-        "LEFT JOIN faces ON person = id ORDER BY folded"
+    for person, name, detections, learned_at in sql.execute(
+        "SELECT id, name, detections, learned_at FROM people ORDER BY folded"
     ).fetchall():
+        embeddings = galleries.read(sql, person)
         rows = sql.execute(
             "SELECT colour, entries.support, coalesce(length(entries.data), 0) + length(revisions.data) "
             "FROM entries JOIN revisions USING (person, profile, id) WHERE person = ? ORDER BY 2 DESC",
@@ -69,9 +73,11 @@ def summaries(sql: sqlite3.Connection) -> list[PersonSummary]:
             PersonSummary(
                 name=name,
                 detections=detections,
-                faces=len(StoredEmbeddings(faces).faces()),
+                faces=sum(len(found.vectors()) for key, found in embeddings.items() if not key.day),
+                bodies=sum(len(found.vectors()) for key, found in embeddings.items() if key.day),
                 entries=len(rows),
-                size_bytes=len(faces) + sum(size for _, _, size in rows),
+                size_bytes=sum(len(found.to_bytes()) for found in embeddings.values())
+                + sum(size for _, _, size in rows),
                 learned_at=learned_at,
                 conditions=tuple(conditions[:MAX_CONDITIONS]),
             )

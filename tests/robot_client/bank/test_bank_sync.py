@@ -46,7 +46,7 @@ def test_robot_holds_only_the_person_it_follows_and_no_faces(store, clock, disk)
     assert not disk.exists()
     Robot(disk, clock, "Adeline").catch_up(store)
     (copy,) = bank_folder.BankFolder(disk).load("Adeline").values()
-    assert (len(files(disk)), len(copy.shelves[0].entries), copy.faces) == (1, 2, b"")
+    assert (len(files(disk)), len(copy.shelves[0].entries), list(copy.galleries)) == (1, 2, [])
 
 
 def test_each_set_of_cues_gets_its_own_entries_and_leaves_the_other_s(store, clock, disk):

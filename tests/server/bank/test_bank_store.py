@@ -14,7 +14,7 @@ from heeler.errors import HeelerError
 from heeler.settings import CueSettings
 from heeler.types.box import Box
 from heeler_protos import bank_file
-from heeler_server.bank.embeddings import MAX_FACES
+from heeler_server.bank import embeddings
 from heeler_server.bank.store import MAX_PROFILES, BankStore, UnknownPerson
 from support.banks import DEFAULT, THESIS, embedding, files, sighting, teach
 
@@ -63,7 +63,7 @@ def test_only_the_owner_can_read_the_bank(store, tmp_path):
 
 def test_asking_for_a_person_stores_nothing_and_neither_does_a_box_out_of_view(store):
     person = store.person("Ada", DEFAULT)
-    assert person.faces().shape == (0, 128)
+    assert len(person.faces()) == 0
     assert not person.learn(sighting()[0], Box(500, 0, 10, 10), embedding(0))
     assert not person.learn(sighting()[0], Box(float("nan"), 0, 10, 10), embedding(0))
     assert store.people() == []
@@ -107,7 +107,7 @@ def test_store_and_gallery_stay_bounded(store, tmp_path):
     for number in range(600):
         person.learn(*sighting(number % 300, look=number), embedding(number))
     (summary,) = store.people()
-    assert (summary.entries, summary.faces) == (MAX_CLUSTERS, MAX_FACES)
+    assert (summary.entries, summary.faces) == (MAX_CLUSTERS, embeddings.MAX_CLUSTERS)
     assert sum(map(len, files(tmp_path).values())) < 4_000_000
 
 
@@ -134,7 +134,7 @@ def test_export_and_import_move_a_person_exactly_and_a_second_import_adds_nothin
         for _ in range(2):
             assert other.import_(store.export(NAME)) == NAME
             assert entries(other, NAME) == entries(store, NAME)
-            assert exported(other, NAME).faces == exported(store, NAME).faces
+            assert exported(other, NAME).galleries == exported(store, NAME).galleries
             assert other.people()[0].detections == 11
 
 
@@ -153,7 +153,7 @@ def test_import_beside_a_running_server_merges_with_what_it_is_learning(store, t
         (lambda data: b"", "not a Heeler bank file"),
         (lambda data: data[:-9], "damaged"),
         (lambda data: data[:900] + bytes([data[900] ^ 1]) + data[901:], "damaged"),
-        (lambda data: data[:8] + b"\x02" + data[9:], "format 2"),
+        (lambda data: data[:8] + b"\x03" + data[9:], "format 3"),
     ],
 )
 def test_bad_export_is_refused_by_name_and_nothing_is_imported(store, spoil, message):
@@ -172,14 +172,16 @@ def test_unknown_name_gets_the_nearest_one(store):
 def test_forgetting_beside_a_running_server_removes_every_byte_of_that_person_alone(store, tmp_path):
     traces, ada, bob = (
         {b"Adeline", b"adeline"},
-        store.person("Adeline", DEFAULT),
+        store.person("Adeline", DEFAULT, body_model="reid"),
         store.person("Bob", DEFAULT),
     )
     for number in range(60):
-        ada.learn(*sighting(number % 20, look=number % 7), embedding(number % 30))
+        ada.learn(
+            *sighting(number % 20, look=number % 7), embedding(number % 30), embedding(200 + number % 30)
+        )
         bob.learn(*sighting(number % 20, look=100), embedding(100))
         contents = exported(store, "Adeline")
-        for data in (contents.faces, *(entry.data for entry in contents.shelves[0].entries)):
+        for data in (part.data for part in (*contents.galleries, *contents.shelves[0].entries)):
             traces.add(data[-300:-276])
     before, kept = b"".join(files(tmp_path).values()), entries(store, "Bob")
     assert sum(trace in before for trace in traces) > len(traces) / 2
@@ -276,7 +278,7 @@ def flip_a_bit_of_a_model(path):
         (lambda path: path.write_bytes(path.read_bytes()[:8192].ljust(path.stat().st_size)), "is damaged"),
         (flip_a_bit_of_a_model, "is damaged"),
         (lambda path: run_sql(path, "PRAGMA application_id = 0"), "is damaged"),
-        (lambda path: run_sql(path, "PRAGMA user_version = 2"), "has bank format 2"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "has bank format 3"),
     ],
 )
 def test_damaged_or_newer_file_is_refused_by_name_and_left_untouched(tmp_path, spoil, message):

@@ -88,7 +88,7 @@ class _Show:
         step_m, self._at = abs(moment.at - self._at), moment.at
         self._driven_m += step_m
         self._driven_alone_m += dropped * step_m
-        if turn.now_s >= self._due_at_s and pipeline.pilot:
+        if turn.now_s >= self._due_at_s:
             base = pipeline.pilot.status()
             range_m, bearing_rad = cmath.polar(moment.relative(0))
             link = "DROPPED" if dropped else "up" if pipeline.link.up else "dialling"

@@ -18,7 +18,8 @@ from heeler.errors import HeelerError
 from heeler.tracker import Tracker
 from heeler.types.box import Box
 from heeler.types.frame import Frame
-from heeler.types.messages import NO_TARGET, Hello
+from heeler.types.lock import LockState
+from heeler.types.messages import Hello
 from heeler.warm_up import warm_up
 from heeler_robot.bank.copy import BankCopy
 from heeler_robot.bases.base import DriveCommand, Velocity
@@ -66,7 +67,7 @@ def run(options: RunOptions, camera: Camera, watch: Watcher | None = None) -> No
         pipeline = _assemble(options, stack)
         frames = stack.enter_context(camera)
         keyboard = stack.enter_context(Keyboard())
-        if keyboard.active and (pipeline.pilot or options.person):
+        if keyboard.active and (pipeline.drives or options.person):
             log.info("%s", KEYS)
         gc.freeze()  # a full collection over everything imported would stall the loop for several frames
         writers: list[Callable[[StepRecord], None]] | None = None
@@ -155,7 +156,7 @@ def _writers(
     if recorder:
         stack.enter_context(recorder)
         writers.append(lambda turn: recorder.write(turn, pipeline.tracker.stored))
-    if pipeline.pilot:
+    if pipeline.drives:
         # Closing a writer can take a while, and the base should not roll on meanwhile.
         stack.callback(
             lambda base: base.drive(DriveCommand(Velocity.ZERO, time.monotonic())), pipeline.pilot.base
@@ -164,20 +165,18 @@ def _writers(
 
 
 class _LockLog:
-    """Logs each change in who is followed."""
+    """Logs each change of the lock, with its reason."""
 
     def __init__(self) -> None:
         self._said = ""
 
     def __call__(self, turn: StepRecord, pipeline: Pipeline) -> None:
-        if pipeline.target.id == NO_TARGET:
+        if turn.lock is LockState.NONE:
             news = "Looking for somebody to follow."
-        elif turn.estimate.box is None:
+        elif turn.estimate.box is None and turn.lock is not LockState.DISPUTED:
             news = "The target is lost; looking for them."
-        elif (pipeline.pilot or pipeline.target.person) and not turn.trusted:
-            news = "Locked on somebody. Confirm by key or on the dashboard; until then nothing moves."
         else:
-            news = "Following."
+            news = f"{'Following' if turn.trusted else 'Waiting'}. Lock {turn.lock}. {turn.lock_reason}"
         if news != self._said:
             self._said = news
             log.info("%s", news)

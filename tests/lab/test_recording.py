@@ -16,6 +16,7 @@ from heeler.errors import HeelerError
 from heeler.tracker import Tracker
 from heeler.types.estimate import LOST
 from heeler.types.frame import Frame
+from heeler.types.lock import LockState
 from heeler.types.messages import Action, Command, Feedback
 from heeler_lab.emulation import PROFILES, EmulatedTransport
 from heeler_lab.replay import Replay, recorded_config
@@ -36,7 +37,9 @@ START_S = 5000.0
 
 
 def plain_turn(index):
-    return StepRecord(Frame(index, index / 30, shade(index)), index / 30, [], None, LOST, False, [], None)
+    return StepRecord(
+        Frame(index, index / 30, shade(index)), index / 30, [], None, LOST, LockState.NONE, "", [], None
+    )
 
 
 def record_plain(folder, count):

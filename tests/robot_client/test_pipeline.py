@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from heeler import Frame, State
+from heeler.types.lock import LockState
 from heeler.types.messages import Action, Command, Hello
 from heeler_lab.emulation import parse_link
 from heeler_lab.offline import Offline
@@ -28,6 +29,10 @@ class Run:
         pilot = Pilot(self.rig.base, config.camera, config.follow.model_copy(update={"odometry": False}))
         self.offline = Offline(config, parse_link(link), load_vision("haar"), pilot=pilot, **options)
         self.pipeline = self.offline.pipeline
+
+    def alter_answers(self, **changes):
+        session = self.offline.session
+        session.answer = lambda offer, image: replace(type(session).answer(session, offer, image), **changes)
 
     def play(self, seconds, image=BOTH, command=None):
         turns = []
@@ -66,16 +71,52 @@ def test_a_lock_that_is_out_of_sight_cannot_be_confirmed(caplog):
     assert turns[-1].estimate.box and not moved(turns) and "out of sight" in caplog.text
 
 
-@pytest.mark.parametrize("vouched_for", [None, "Ann", "Bea"])
-def test_only_an_answer_under_the_present_name_releases_the_base(vouched_for):
-    run = Run(person=vouched_for if vouched_for == "Bea" else None)
-    run.play(2)
-    answer = run.offline.session.answer
-    run.offline.session.answer = lambda offer, image: replace(
-        answer(offer, image), verified=offer.person == vouched_for
-    )
-    run.play(0.27)  # less than a round trip, so these answers are still on their way
-    assert moved(run.play(1, command=Command(1, Action.NAME, person="Ann"))) == (vouched_for == "Ann")
+@pytest.mark.parametrize("person", [None, "Ann"])
+def test_only_recognition_under_a_name_releases_the_base(person):
+    run = Run(person=person)
+    run.alter_answers(verified=False)
+    assert not moved(run.play(2))
+    run.alter_answers(verified=True)
+    turns = run.play(1)
+    assert moved(turns) == (turns[-1].lock is LockState.RECOGNISED) == bool(person)
+
+
+def test_an_unconfirmed_lock_takes_no_name_so_none_passes_to_the_next_choice(caplog):
+    run = Run()
+    run.play(0.1, command=Command(1, Action.NAME, person="Ann"))
+    seen = [message.frame_index for turn in run.play(2) for message in turn.arrived][-1]
+    run.play(0.1, command=Command(2, Action.NAME, person="Ann"))
+    run.play(0.5, command=Command(3, Action.SELECT, frame_index=seen, box=BEA))
+    assert run.pipeline.lock.person is None
+    assert "nobody to name" in caplog.text and "Confirm or choose the person first" in caplog.text
+
+
+def test_a_selection_older_than_the_trackers_history_is_refused(caplog):
+    run = Run(box=ANN)
+    seen = [message.frame_index for turn in run.play(1) for message in turn.arrived][-1]
+    run.play(4)
+    turns = run.play(0.5, command=Command(1, Action.SELECT, frame_index=seen, box=BEA))
+    assert is_on(turns[-1].estimate, ANN) and "too old" in caplog.text
+
+
+def test_a_disputed_track_that_an_operator_confirms_is_a_new_target_without_the_name():
+    run = Run(box=ANN, person="Ann")
+    run.play(1)
+    run.alter_answers(target=None, supported=False)
+    turns = run.play(2.5)
+    assert turns[-1].lock is LockState.DISPUTED and not moved(turns[-12:])
+    run.alter_answers()
+    assert run.play(2, command=Command(1, Action.CONFIRM))[-1].lock is LockState.CHOSEN
+    assert (run.pipeline.lock.target_id, run.pipeline.lock.person) == (2, None)
+
+
+def test_a_confirmation_of_a_picture_from_before_a_loss_is_refused(caplog):
+    run = Run("cut", box=ANN)
+    seen = run.play(1)[-1].frame.index
+    run.play(1.2, WALL)
+    assert run.play(1)[-1].estimate.box
+    run.play(0.1, command=Command(1, Action.CONFIRM, frame_index=seen))
+    assert "has broken since" in caplog.text
 
 
 @pytest.mark.parametrize("options", [{"box": ANN}, {"auto_start": True}])
@@ -107,7 +148,7 @@ def test_a_selection_in_a_past_frame_changes_the_target_and_drops_the_name():
     run = Run(box=ANN, person="Ann")
     seen = [message.frame_index for turn in run.play(2) for message in turn.arrived][-3]
     turns = run.play(2, command=Command(1, Action.SELECT, frame_index=seen, box=BEA))
-    assert is_on(turns[-1].estimate, BEA) and turns[-1].trusted and run.pipeline.target.person is None
+    assert is_on(turns[-1].estimate, BEA) and turns[-1].trusted and run.pipeline.lock.person is None
 
 
 def test_a_bad_selection_leaves_the_target_alone(caplog):

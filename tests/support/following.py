@@ -7,6 +7,7 @@ import numpy as np
 
 from heeler.types.estimate import LOST, Estimate, State
 from heeler.types.frame import Frame
+from heeler.types.lock import LockState
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.camera import SimulatedCamera
 from heeler_lab.sim.figure import LOOKS
@@ -51,7 +52,7 @@ class PilotRig:
         """The person's true range and bearing."""
         return cmath.polar(self.moment.relative(0))
 
-    def step(self, state=State.TRACKING, trusted=True, face_share=1.0, framing=1.0):
+    def step(self, state=State.TRACKING, lock=LockState.CHOSEN, face_share=1.0, framing=1.0):
         now_s = self._steps * STEP_S
         self.base.advance(now_s)
         self._on_the_way.append((Frame(self._steps, now_s, self._image), self.camera.face_box()))
@@ -59,7 +60,7 @@ class PilotRig:
         frame, box = self._on_the_way[0]
         self.warp = self.pilot.sense(frame, now_s)
         estimate = Estimate(state, box.grown(framing), 1.0) if box and state is not State.LOST else LOST
-        return self.pilot.steer(frame, estimate, trusted, face_share).velocity
+        return self.pilot.steer(frame, estimate, lock, face_share).velocity
 
     def run(self, seconds, **told):
         return [self.step(**told) for _ in range(round(seconds / STEP_S))]

@@ -4,6 +4,7 @@ from heeler.types.arrays import Warp
 from heeler.types.box import Box
 from heeler.types.estimate import Estimate, State
 from heeler.types.frame import Frame
+from heeler.types.lock import LockState
 from heeler.types.messages import BaseStatus
 from heeler_robot.bases.base import Base, DriveCommand, Pose, Reading, Velocity
 from heeler_robot.cameras.lens import CameraSettings, Lens, Place
@@ -24,7 +25,12 @@ PAUSE_AFTER_LOSS_S = 0.5
 LONGEST_STEP_S = 0.2
 """A late frame earns no more acceleration than this much time would."""
 
-UNCONFIRMED = "the target is not confirmed"
+STANDING = {
+    LockState.NONE: "there is no target",
+    LockState.UNCONFIRMED: "the target is not confirmed",
+    LockState.DISPUTED: "the server does not bear the target out",
+}
+UNVERIFIED = "the target's identity has to be checked"
 UNSEEN = "the target is not in sight"
 UNSIZED = "the target is not known to be a face; for an object, set follow.target_size_m"
 
@@ -62,7 +68,7 @@ class Pilot:
         return self._lens.turn_warp(turn_rad) if turn_rad else None
 
     def steer(
-        self, frame: Frame, estimate: Estimate, trusted: bool, face_share: float | None
+        self, frame: Frame, estimate: Estimate, lock: LockState, face_share: float | None
     ) -> DriveCommand:
         """`face_share` is the side of the detector's box over the estimate's, if the target is a face."""
         pose = self._odometry.pose(self._now_s)
@@ -73,9 +79,9 @@ class Pilot:
             self._lost_at_s = self._now_s
 
         range_m = None
-        if not trusted or pose is None or self._pose_at_capture is None:
+        if lock in STANDING or pose is None or self._pose_at_capture is None:
             self._trail, self._velocity = None, Velocity.ZERO
-            self._waiting = None if trusted else UNCONFIRMED
+            self._waiting = STANDING.get(lock)
         elif estimate.state is State.TRACKING and estimate.box is not None:
             seen = self._place(estimate.box, size_m)
             trail = self._extend_trail(self._pose_at_capture, seen, self._exposed_at_s(frame))
@@ -84,6 +90,8 @@ class Pilot:
             else:
                 self._velocity = self._pursue(trail, pose, advance=size_m is not None)
             range_m, self._waiting = (seen.range_m, None) if size_m else (None, UNSIZED)
+            if not lock.may_approach:
+                self._velocity, self._waiting = Velocity(0.0, self._velocity.turn_rad_s), UNVERIFIED
         else:
             self._velocity, self._waiting = self._look(pose), UNSEEN
 

@@ -14,6 +14,7 @@ from heeler.settings import Settings
 from heeler.types.box import Box
 from heeler.types.estimate import Estimate, State
 from heeler.types.frame import Frame
+from heeler.types.lock import LockState
 from heeler.types.messages import MAX_IN_FLIGHT, NO_TARGET, Command, Feedback, Offer, Receipt, Status
 from heeler_robot.link.pacing import Pacer
 from heeler_robot.link.transport import Transport
@@ -27,6 +28,8 @@ SMALLEST_SIDE_PX = 320
 
 
 class LinkSettings(Settings):
+    """How much video the robot sends to its server."""
+
     max_rate_hz: float = Field(10.0, gt=0, le=30)
     """The most frames a second offered to the server."""
     max_kbit_s: float = Field(900.0, gt=0)
@@ -44,6 +47,7 @@ class Target:
     id: int = NO_TARGET
     person: str | None = None
     chosen: bool = False
+    lock: LockState = LockState.CHOSEN
 
 
 class _Sent(NamedTuple):
@@ -52,6 +56,8 @@ class _Sent(NamedTuple):
 
 
 class Link:
+    """Offers frames to the server at the rate that the link carries, and hands back what arrives."""
+
     def __init__(self, transport: Transport, settings: LinkSettings, every_n_frames: int = 1) -> None:
         self._transport = transport
         self._settings = settings
@@ -157,6 +163,7 @@ class Link:
             estimate=estimate,
             chosen=target.chosen,
             person=target.person,
+            lock=target.lock,
         )
 
     def _send(self, offer: Offer, now_s: float) -> int:

@@ -9,6 +9,7 @@ from heeler.errors import HeelerError
 from heeler.types.box import Box
 from heeler.types.estimate import LOST
 from heeler.types.frame import Frame
+from heeler.types.lock import LockState
 from heeler_cli.main import heeler
 from heeler_lab.emulation import parse_link
 from heeler_lab.evaluation import peers
@@ -134,7 +135,9 @@ def test_recording_is_scored_against_the_detector(shared, tmp_path):
     for name in ("training", "tests/a"):
         with Recorder(tmp_path / name, Config()) as recorder:
             for frame, _ in zip(sequence.frames(), range(40), strict=False):
-                recorder.write(StepRecord(frame, frame.captured_at_s, [], None, LOST, False, [], None))
+                recorder.write(
+                    StepRecord(frame, frame.captured_at_s, [], None, LOST, LockState.NONE, "", [], None)
+                )
     plan = Plan(tmp_path / "tests", tmp_path / "out", ("heeler",), seeds=1, learn_from=tmp_path / "training")
     results = evaluate(plan)
     assert results.each("link") == ["cut"] and "Gain from learning" in as_text(results)

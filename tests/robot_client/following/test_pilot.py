@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from heeler.types.estimate import State
+from heeler.types.lock import LockState
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.people import cast
 from heeler_robot.bases.base import Velocity
@@ -32,13 +33,24 @@ def test_a_person_who_comes_closer_is_not_backed_away_from():
 
 
 @pytest.mark.parametrize("controller", ["smooth", "thesis"])
-def test_an_untrusted_lock_never_moves_the_base(controller):
+@pytest.mark.parametrize(
+    ("lock", "why"), [(LockState.UNCONFIRMED, "not confirmed"), (LockState.DISPUTED, "server")]
+)
+def test_an_untrusted_lock_never_moves_the_base(controller, lock, why):
     rig = PilotRig(WALKS_LEFT, controller=controller)
     rig.run(3)
     assert rig.pioneer.velocity != Velocity.ZERO
     for state in State:
-        assert set(rig.run(1.5, trusted=False, state=state)) == {Velocity.ZERO}
-    assert "not confirmed" in rig.pilot.status().holding
+        assert set(rig.run(1.5, lock=lock, state=state)) == {Velocity.ZERO}
+    assert why in rig.pilot.status().holding
+
+
+@pytest.mark.parametrize("controller", ["smooth", "thesis"])
+def test_an_unverified_lock_is_faced_and_not_approached(controller):
+    rig = PilotRig(STEPS_AWAY, controller=controller)
+    assert {velocity.speed_m_s for velocity in rig.run(9, lock=LockState.UNVERIFIED)} == {0}
+    assert abs(rig.place[1]) < 0.05
+    assert "identity" in rig.pilot.status().holding
 
 
 def test_coasting_does_not_advance():
@@ -83,7 +95,7 @@ def test_old_frames_are_paired_with_their_own_pose_so_the_turn_does_not_overshoo
 
 def test_odometry_predicts_how_a_fast_turn_shifts_the_face():
     rig = PilotRig(person((0, 2 + 2j), (0.05, 2.6 + 2j), (0.1, 2.6 + 2.8j)))
-    rig.run(0.3, trusted=False)
+    rig.run(0.3, lock=LockState.UNCONFIRMED)
     shifts_px, errors_px = [], []
     for _ in range(20):
         before = rig.camera.face_box().centre

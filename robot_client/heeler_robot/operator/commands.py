@@ -1,0 +1,67 @@
+"""Carries out an operator's commands, from the dashboard or the keyboard."""
+
+from collections.abc import Callable
+
+from heeler.errors import HeelerError
+from heeler.tracker import Tracker
+from heeler.types.box import Box
+from heeler.types.frame import Frame
+from heeler.types.lock import LockState
+from heeler.types.messages import Action, Command
+from heeler.types.names import check_name
+from heeler_robot.bases.base import Base
+from heeler_robot.link.link import Link
+from heeler_robot.operator.lock import Lock
+
+
+class Operator:
+    """Applies each command to the base, the tracker or the lock, or says why it cannot."""
+
+    def __init__(
+        self, tracker: Tracker, lock: Lock, link: Link, base: Base, choose: Callable[[Frame, Box], None]
+    ) -> None:
+        """`choose` makes what is in a box the new target."""
+        self._tracker, self._lock, self._link, self._base, self._choose = tracker, lock, link, base, choose
+
+    def obey(self, command: Command, sender: str, newest: Frame | None) -> str | None:
+        """Returns the reason if the command is refused. `newest` is the last frame that was tracked."""
+        try:
+            match command.action:
+                case Action.STOP:
+                    self._base.latch(sender)
+                case Action.RESUME:
+                    self._base.release()
+                case Action.SELECT:
+                    self._select(command)
+                case Action.CONFIRM:
+                    self._confirm(command, newest)
+                case Action.NAME:
+                    self._check_target(command)
+                    self._lock.name(check_name(command.person) if command.person else None)
+        except HeelerError as error:
+            return str(error)
+        return None
+
+    def _select(self, command: Command) -> None:
+        frame = None if command.frame_index is None else self._link.offered(command.frame_index)
+        if frame is None or command.box is None:
+            raise HeelerError("That frame is too old. Choose again.")
+        self._choose(frame, command.box)
+
+    def _confirm(self, command: Command, newest: Frame | None) -> None:
+        if self._lock.state is LockState.NONE or newest is None:
+            raise HeelerError("There is no target to confirm.")
+        self._check_target(command)
+        if (box := self._tracker.estimate.box) is None:
+            raise HeelerError("The target is out of sight. Confirm when you can see who it is.")
+        if command.frame_index is not None and not self._lock.seen_since(command.frame_index):
+            raise HeelerError("The track has broken since that picture. Look again, then confirm.")
+        if self._lock.state is LockState.DISPUTED:
+            self._choose(newest, box)  # The server takes this for somebody else, so it has to meet them anew.
+        else:
+            self._tracker.confirm()
+            self._lock.confirm()
+
+    def _check_target(self, command: Command) -> None:
+        if command.target_id not in (None, self._lock.target_id):
+            raise HeelerError("The target has changed since.")

@@ -15,6 +15,8 @@ UNKNOWN_LAG_S = 0.02
 
 
 class SimulatedCamera:
+    """Frames of a world from its robot, and the truth about each."""
+
     def __init__(self, world: World, settings: CameraSettings, size: tuple[int, int]) -> None:
         self._world = world
         self._renderer = Renderer(world.building, world.people, settings, size)
@@ -27,6 +29,13 @@ class SimulatedCamera:
     def face_box(self, person: int = 0) -> Box | None:
         """The truth about a frame taken now."""
         return self._renderer.face_box(self._seen(0), person)
+
+    def body_box(self, person: int = 0) -> Box | None:
+        """Round as much of the body as is within a frame taken now, hidden or not."""
+        return self._renderer.body_box(self._seen(0), person)
+
+    def visible_share(self, person: int = 0) -> float:
+        return self._renderer.visible_share(self._seen(0), person)
 
     def live_frames(self, fps: float) -> Iterator[Frame]:
         """In real time, while something else moves the world on."""

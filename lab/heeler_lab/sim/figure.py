@@ -6,7 +6,7 @@ US Navy's of Grace Hopper, which comes with matplotlib.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -14,26 +14,23 @@ import numpy as np
 import skimage.data
 from matplotlib.cbook import get_sample_data
 from matplotlib.image import imread
+from numpy.random import Generator
 
 from heeler.types.arrays import Floats, Image
 from heeler.types.box import Box
+from heeler_lab.sim.drawing.body import Clothes, Colour
 
 FACE_M = 0.18
 """The side of the box round a face of scale 1."""
 HEAD = Box(-0.17, -0.22, 0.34, 0.4)
-BODY = Box(-0.36, 0.08, 0.72, 1.56)
-"""What the two sprites cover, in metres to the right of and below the middle of the face."""
+"""What the sprite covers, in metres to the right of and below the middle of the face."""
 HEAD_PX_M = 500
-BODY_PX_M = 250
-STRIDE_STEPS = 8
 TURN_STEP_RAD = math.radians(5)
-
-Colour = tuple[int, int, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Portrait:
-    """All in pixels of the photograph."""
+    """A photographed head. All is in pixels of the photograph."""
 
     load_rgb: Callable[[], Image]
     face: Box
@@ -47,10 +44,10 @@ class Portrait:
 
 @dataclass(frozen=True)
 class Appearance:
+    """A drawn person."""
+
     portrait: Portrait
-    shirt: Colour
-    stripe: Colour
-    trousers: Colour
+    clothes: Clothes
 
 
 ASTRONAUT = Portrait(
@@ -73,26 +70,56 @@ ADMIRAL = Portrait(
         *((190, 156, 371), (240, 163, 365), (280, 168, 355), (305, 198, 333), (330, 212, 325)),
         *((370, 214, 322), (385, 238, 298), (391, 266, 270)),
     ),
-    hair=Box(167, 258, 20, 26),
+    hair=Box(168, 262, 12, 18),
     nape_row=290,
     skin=(112, 140, 205),
 )
 LOOKS = (
-    Appearance(ASTRONAUT, shirt=(150, 104, 36), stripe=(214, 200, 170), trousers=(70, 52, 44)),
-    Appearance(ADMIRAL, shirt=(58, 50, 150), stripe=(70, 62, 170), trousers=(60, 60, 62)),
-    Appearance(ADMIRAL, shirt=(128, 96, 58), stripe=(150, 122, 84), trousers=(84, 70, 60)),
+    Appearance(ASTRONAUT, Clothes(shirt=(150, 104, 36), stripe=(214, 200, 170), trousers=(70, 52, 44))),
+    Appearance(ADMIRAL, Clothes(shirt=(58, 50, 150), stripe=(70, 62, 170), trousers=(60, 60, 62))),
+    Appearance(ADMIRAL, Clothes(shirt=(128, 96, 58), stripe=(150, 122, 84), trousers=(84, 70, 60))),
 )
 """The person to follow, a stranger, and a stranger in much the same colours as the first."""
+
+
+SHIRTS = (
+    *((150, 104, 36), (58, 50, 170), (70, 130, 60), (50, 180, 215), (215, 215, 212), (44, 42, 42)),
+    *((135, 70, 120), (50, 115, 215), (135, 135, 135), (215, 180, 140), (170, 150, 220), (90, 50, 35)),
+)
+TROUSERS = ((70, 52, 44), (42, 42, 44), (130, 92, 62), (120, 160, 180), (105, 105, 108), (55, 80, 75))
+SHOES = ((40, 38, 38), (210, 210, 210), (45, 65, 100))
+
+
+def wardrobe(rng: Generator) -> list[Clothes]:
+    """An outfit for each shirt, in a random order."""
+
+    def any_of(colours: tuple[Colour, ...]) -> Colour:
+        return colours[rng.integers(len(colours))]
+
+    return [
+        Clothes(
+            SHIRTS[index],
+            any_of(SHIRTS) if rng.random() < 0.4 else SHIRTS[index],
+            any_of(TROUSERS),
+            any_of(SHOES),
+            short_sleeves=rng.random() < 0.4,
+            rucksack=any_of(TROUSERS) if rng.random() < 0.2 else None,
+        )
+        for index in rng.permutation(len(SHIRTS))
+    ]
+
+
+def look_alike(clothes: Clothes, rng: Generator) -> Appearance:
+    """Somebody else in a shirt of nearly the same colour, with the rest left to chance."""
+    blue, green, red = np.clip(clothes.shirt + rng.integers(-20, 21, 3), 0, 255).tolist()
+    shirt = blue, green, red
+    return Appearance(ADMIRAL, replace(wardrobe(rng)[0], shirt=shirt, stripe=shirt))
 
 
 def head_sprite(portrait: Portrait, turn_rad: float, px_m: float) -> Image:
     """Premultiplied blue, green, red and alpha, at no more than 1.4 times the resolution asked for."""
     halvings = max(math.floor(2 * math.log2(HEAD_PX_M / px_m)), 0) / 2
     return _shrunk_head(portrait, round(math.remainder(turn_rad, math.tau) / TURN_STEP_RAD), min(halvings, 3))
-
-
-def body_sprite(look: Appearance, turn_rad: float, stride_rad: float) -> Image:
-    return _body(look, math.cos(turn_rad) > 0, round(stride_rad / math.tau * STRIDE_STEPS) % STRIDE_STEPS)
 
 
 def face_box_m(portrait: Portrait) -> Box:
@@ -146,41 +173,3 @@ def _remap(image: Image, x: Floats, y: Floats) -> Floats:
 
 def _ramp(values: Floats, width: float) -> Floats:
     return (values / width).clip(0, 1)[..., None]
-
-
-@lru_cache(maxsize=64)
-def _body(look: Appearance, from_front: bool, stride_step: int) -> Image:
-    canvas = np.zeros((round(BODY.h * BODY_PX_M), round(BODY.w * BODY_PX_M), 4), np.uint8)
-    swing_m = 0.03 * math.sin(stride_step / STRIDE_STEPS * math.tau)
-
-    def pixels(*points_m: tuple[float, float]) -> Image:
-        return ((np.array(points_m) - (BODY.x, BODY.y)) * BODY_PX_M).round().astype(np.int32)
-
-    def stroke(colour: Colour, shade: float, width_m: float, *points_m: tuple[float, float]) -> None:
-        ink = (*(shade * channel for channel in colour), 255)
-        cv2.polylines(canvas, [pixels(*points_m)], False, ink, round(width_m * BODY_PX_M), cv2.LINE_AA)
-
-    for hand in (-1, 1):
-        lift_m = hand * swing_m
-        stroke(
-            look.trousers, 1, 0.16, (hand * 0.085, 0.76), (hand * 0.095, 1.15), (hand * 0.09, 1.47 - lift_m)
-        )
-        stroke((40, 38, 38), 1, 0.1, (hand * 0.08, 1.55 - lift_m), (hand * 0.12, 1.55 - lift_m))
-        wrist = (hand * 0.265 + swing_m / 3, 0.72 + lift_m)
-        stroke(look.portrait.skin, 0.95, 0.065, wrist, (wrist[0] - hand * 0.01, wrist[1] + 0.1))
-        stroke(look.shirt, 0.85, 0.088, (hand * 0.185, 0.23), (hand * 0.245, 0.48), wrist)
-    half = [(0.055, 0.125), (0.13, 0.155), (0.2, 0.19), (0.205, 0.27), (0.17, 0.52), (0.185, 0.76)]
-    torso = pixels(*half, *((-x, y) for x, y in reversed(half)))
-    cv2.fillPoly(canvas, [torso], (*look.shirt, 255), cv2.LINE_AA)
-    for down_m, reach_m in ((0.33, 0.18), (0.39, 0.173), (0.45, 0.165)):
-        stroke(look.stripe, 1, 0.02, (-reach_m, down_m), (0, down_m - 0.012), (reach_m, down_m))
-    stroke(look.shirt, 0.7, 0.03, (-0.17, 0.745), (0.17, 0.745))
-    stroke(look.shirt, 0.7, 0.025, (-0.065, 0.14), (-0.04, 0.18), (0.04, 0.18), (0.065, 0.14))
-    if from_front:
-        stroke(look.shirt, 0.55, 0.008, (0, 0.19), (0, 0.75))
-
-    roundness = 1.05 - 0.45 * np.linspace(-1.1, 0.9, canvas.shape[1]) ** 2
-    folds = np.random.default_rng(0).normal(1, 0.05, (22, 18))
-    shading = roundness * cv2.resize(folds, canvas.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-    canvas[..., :3] = (canvas[..., :3] * shading[..., None]).clip(0, 255)
-    return cv2.GaussianBlur(canvas, (3, 3), 0.7)

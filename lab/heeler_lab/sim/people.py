@@ -1,8 +1,9 @@
-"""What the simulated people do: one leads the way, backwards, and strangers cut across."""
+"""What the simulated people do, as scripts; and the walk of the thesis, backwards, with two strangers."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ from scipy.ndimage import gaussian_filter1d
 
 from heeler.types.arrays import Floats
 from heeler_lab.sim.building import COLUMNS, ROOM_M, ROWS, SIDES, Building, neighbour, side_toward
+from heeler_lab.sim.drawing.photographs import Photographed
 from heeler_lab.sim.figure import LOOKS, Appearance
+from heeler_lab.sim.paths import lengths_m
 
 TICK_S = 0.05
 RADIUS_M = 0.18
@@ -20,6 +23,7 @@ FIRST_WAIT_S = 3.0
 BACK_TURNED_S = 5.0
 TURNING_S = 0.7
 STRIDE_M = 0.7
+FULL_STRIDE_M_S = 1.1
 CROSSING_M = 1.6
 """A stranger starts and ends this far to either side of the leader's path."""
 CROSSING_S = 3.5
@@ -27,24 +31,31 @@ CIRCUIT = (0, 1, 2, 5, 4, 3)
 
 
 class Stance(NamedTuple):
-    """Turns are measured from facing the camera."""
+    """A person at one moment. Turns are from `heading_rad`, or without one from facing the camera."""
 
     at: complex
     body_turn_rad: float
     head_turn_rad: float
     head_roll_rad: float
     stride_rad: float
+    swing: float = 0.0
+    """Of the limbs: 0 standing, 1 in full stride."""
+    heading_rad: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Person:
-    look: Appearance
+    """How somebody looks, and their script."""
+
+    look: Appearance | Photographed
     face_height_m: float
     head_scale: float
     path: Floats
     """A point on the floor for each tick."""
     motions: Floats
     """For each tick, the four angles of a `Stance`."""
+    headings_rad: Floats | None = None
+    """For each tick, unwrapped. Somebody with none keeps facing the camera."""
 
     @property
     def seconds(self) -> float:
@@ -56,9 +67,15 @@ class Person:
     def stance(self, walked_s: float, at_s: float) -> Stance:
         """Feet that wait for the robot fall behind the clock, and the head carries on."""
         body_rad, head_rad, roll_rad, _ = self._sample(self.motions, at_s).tolist()
-        return Stance(
-            self.position(walked_s), body_rad, head_rad, roll_rad, self._sample(self.motions, walked_s)[3]
-        )
+        x_m, y_m, stride_rad, swing, heading_rad = self._sample(self._footwork, walked_s).tolist()
+        facing_rad = None if self.headings_rad is None else heading_rad
+        return Stance(complex(x_m, y_m), body_rad, head_rad, roll_rad, stride_rad, swing, facing_rad)
+
+    @cached_property
+    def _footwork(self) -> Floats:
+        swings = (abs(np.gradient(self.path)) / TICK_S / FULL_STRIDE_M_S).clip(0, 1)
+        headings_rad = np.zeros(len(self.path)) if self.headings_rad is None else self.headings_rad
+        return np.column_stack([self.path.real, self.path.imag, self.motions[:, 3], swings, headings_rad])
 
     def _sample(self, series: Floats, at_s: float) -> Floats:
         """After its end the script starts again."""
@@ -92,8 +109,26 @@ def roam(rng: Generator, count: int) -> list[int]:
     return rooms
 
 
-def lengths_m(points: Floats) -> Floats:
-    return np.append(0, abs(np.diff(points)).cumsum())
+def walker(
+    look: Appearance | Photographed, path: Floats, rng: Generator, *, backwards: bool = False
+) -> Person:
+    """Somebody who takes `path`, a point for each tick, and faces the way that they go or will go next."""
+    path = gaussian_filter1d(path, 0.3 / TICK_S, mode="nearest")
+    times_s, steps = np.arange(len(path)) * TICK_S, np.gradient(path)
+    speeds_m_s = abs(steps) / TICK_S
+    moving = np.flatnonzero(speeds_m_s >= min(0.1, speeds_m_s.max()))
+    latest = moving[(np.searchsorted(moving, np.arange(len(path)), side="right") - 1).clip(0)]
+    headings_rad = gaussian_filter1d(np.unwrap(np.angle(steps[latest])), 0.25 / TICK_S, mode="nearest")
+    strides_rad = (abs(steps) / (0.6 + 0.7 * speeds_m_s)).cumsum() * math.tau
+    sway = 0.02j * np.sin(strides_rad) * np.exp(1j * headings_rad) * speeds_m_s.clip(0, 1)
+    motions = [
+        _wobble(rng, times_s, 0.05),
+        _wobble(rng, times_s, 0.3),
+        _wobble(rng, times_s, 0.04),
+        strides_rad,
+    ]
+    build = rng.uniform(1.45, 1.75), rng.uniform(0.95, 1.05)
+    return Person(look, *build, path + sway, np.column_stack(motions), headings_rad + math.pi * backwards)
 
 
 def leader(points: Floats, pace_m_s: float, seconds: float, rng: Generator, *, easy: bool = False) -> Person:

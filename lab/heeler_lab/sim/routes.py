@@ -13,7 +13,8 @@ import numpy as np
 from heeler.types.box import Box
 from heeler.types.frame import Frame
 from heeler_lab.sim.building import Building
-from heeler_lab.sim.people import CIRCUIT, corners, leader, lengths_m
+from heeler_lab.sim.paths import lengths_m
+from heeler_lab.sim.people import CIRCUIT, corners, leader
 from heeler_lab.sim.renderer import EXPOSURE_S, Renderer, SceneState
 from heeler_robot.cameras.lens import CameraSettings
 
@@ -28,6 +29,8 @@ WEATHER = (1.0, 0.88, 1.1)
 
 @dataclass(frozen=True)
 class Route:
+    """One recorded walk."""
+
     name: str
     rooms: tuple[int, ...]
     brightness: float

@@ -23,7 +23,7 @@ PACE_M_S = 0.3
 def endless_world(seed: int, settings: CameraSettings) -> tuple[World, SimulatedCamera]:
     """A person tours the building for ever, and waits for the robot. The camera is compiled and ready."""
     building = Building(seed)
-    world = World(building, touring_cast(building, PACE_M_S), patient=True)
+    world = World(building, touring_cast(building, PACE_M_S), patience_m=2.0)
     camera = SimulatedCamera(world, settings, SIZE)
     camera.frame(0, 0.0)
     return world, camera

@@ -135,7 +135,7 @@ def test_the_endless_tour_ends_where_it_began(seed):
 
 def test_a_patient_leader_waits_for_a_robot_that_stands_still():
     building = Building()
-    world = World(building, touring_cast(building, 0.3), patient=True)
+    world = World(building, touring_cast(building, 0.3), patience_m=2.0)
     drive(world, Velocity.ZERO, 40)
     assert abs(world.moment(world.now_s).relative(0)) < 2.3
 

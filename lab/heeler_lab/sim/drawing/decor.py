@@ -1,4 +1,4 @@
-"""Paints a building's walls, ceiling and floor, with the light baked in."""
+"""Paints a building's walls, ceiling, floor and furniture, with the light baked in."""
 
 import cv2
 import numpy as np
@@ -16,6 +16,7 @@ from heeler_lab.sim.building import (
     Building,
     centre,
 )
+from heeler_lab.sim.furniture import Piece
 
 WALL_PX_M = 80
 WALL_ROWS, WALL_COLUMNS = round(CEILING_M * WALL_PX_M), round(ROOM_M * WALL_PX_M)
@@ -37,7 +38,8 @@ Colour = tuple[int, ...]
 
 def decorate(building: Building) -> Image:
     """One atlas. Down its left run the walls, by room and side, each with its foot first and its columns
-    in the order of x or y. To their right lie the floor and, below that, the ceiling."""
+    in the order of x or y, and then one such tile for each piece of furniture. To their right lie the floor
+    and, below that, the ceiling."""
     rng = np.random.default_rng([building.seed, 1])
     paints = enumerate(rng.permutation(PAINTS).tolist())
     walls = np.vstack(
@@ -48,6 +50,7 @@ def decorate(building: Building) -> Image:
         ]
     )
     levels = _pixels(np.vstack(_levels(building, rng)))
+    walls = np.vstack([walls, *(_pixels(_surface(building, piece, rng)) for piece in building.pieces)])
     return np.hstack([walls, np.pad(levels, ((0, len(walls) - len(levels)), (0, 0), (0, 0)), "edge")])
 
 
@@ -64,6 +67,16 @@ def _wall(building: Building, room: int, side: int, paint: Colour, rng: Generato
     wall = np.full((WALL_ROWS, WALL_COLUMNS, 3), paint, np.uint8)
     corner = centre(room) - (1 + 1j) * ROOM_M / 2
     door_m = building.doors_m[room, side] - (corner.real if side % 2 else corner.imag)
+    if np.isnan(door_m) or not building.open_plan:
+        _hang(wall, door_m, rng)
+    along_m = np.linspace(0.05, 0.95, wall.shape[1]) * ROOM_M - ROOM_M / 2
+    foot = centre(room) + SIDES[side] * (ROOM_M / 2 - 0.6) + along_m * (1 if side % 2 else 1j)
+    light = cv2.blur(building.light(foot)[None], (15, 1)) * (0.92 if side % 2 else 1.0)
+    return wall * light * _mottle(wall.shape, 0.012, rng)
+
+
+def _hang(wall: Image, door_m: float, rng: Generator) -> None:
+    """A wall with no doorway has NaN for `door_m`."""
     _fill(wall, 0, 0, ROOM_M, 0.1, WHITE)
     _fill(wall, 0, CEILING_M - 0.07, ROOM_M, 0.07, WHITE)
     left_m = rng.uniform(0.15, 0.4)
@@ -76,10 +89,18 @@ def _wall(building: Building, room: int, side: int, paint: Colour, rng: Generato
     if not np.isnan(door_m):
         _fill(wall, door_m - DOOR_WIDTH_M / 2 - 0.09, 0, DOOR_WIDTH_M + 0.18, DOOR_HEIGHT_M + 0.09, WOOD)
 
-    along_m = np.linspace(0.05, 0.95, wall.shape[1]) * ROOM_M - ROOM_M / 2
-    foot = centre(room) + SIDES[side] * (ROOM_M / 2 - 0.6) + along_m * (1 if side % 2 else 1j)
-    light = cv2.blur(building.light(foot)[None], (15, 1)) * (0.92 if side % 2 else 1.0)
-    return wall * light * _mottle(wall.shape, 0.012, rng)
+
+def _surface(building: Building, piece: Piece, rng: Generator) -> Floats:
+    paint = {"wall": PAINTS[rng.integers(len(PAINTS))], "sofa": _any_colour(rng), "box": (110, 150, 185)}
+    tile = np.full((WALL_ROWS, WALL_COLUMNS, 3), paint.get(piece.kind, WOOD), np.uint8)
+    if piece.kind == "wall":
+        _hang(tile, np.nan, rng)
+    elif piece.kind == "cabinet":
+        for left_m in np.arange(0, ROOM_M - 0.9, 0.9).tolist():
+            _shelves(tile, left_m, 0.9, rng)
+    else:
+        tile[:, :: WALL_PX_M // 2] = tile[:: WALL_PX_M * 2 // 5] = DARK
+    return tile * (0.9 * building.light(piece.blocks[0].centre)) * _mottle(tile.shape, 0.03, rng)
 
 
 def _fill(wall: Image, left_m: float, foot_m: float, width_m: float, height_m: float, colour: Colour) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from heeler.jit import kernel
 from heeler.types.arrays import Floats, Image
-from heeler_lab.sim.building import CEILING_M, COLUMNS, DOOR_HEIGHT_M, DOOR_WIDTH_M, ROOM_M, ROWS
-from heeler_lab.sim.decor import LEVEL_PX_M, WALL_COLUMNS, WALL_PX_M, WALL_ROWS
+from heeler_lab.sim.building import CEILING_M, COLUMNS, DOOR_HEIGHT_M, ROOM_M, ROWS
+from heeler_lab.sim.drawing.decor import LEVEL_PX_M, WALL_COLUMNS, WALL_PX_M, WALL_ROWS
 
 MOST_WALLS = COLUMNS + ROWS
 """A ray meets no more walls than this, doorways included."""
@@ -38,7 +38,7 @@ def _sample(texture: Image, x: float, y: float) -> int:
 
 
 @kernel
-def cast_rays(origin: complex, directions: Floats, doors_m: Floats) -> Floats:
+def cast_rays(origin: complex, directions: Floats, doors_m: Floats, door_width_m: float) -> Floats:
     """For each ray, the walls it meets in turn: range, texture, place along it, and height of its opening.
 
     The last has no opening, and its range is repeated in the final slot.
@@ -61,7 +61,7 @@ def cast_rays(origin: complex, directions: Floats, doors_m: Floats) -> Floats:
                 row += 1 if dy > 0 else -1
             hit[0], hit[1], hits[ray, MOST_WALLS, 0] = range_m, room * 4 + side, range_m
             outside = not (0 <= column < COLUMNS and 0 <= row < ROWS)
-            if outside or abs(along_m - doors_m[room, side]) > DOOR_WIDTH_M / 2:
+            if outside or abs(along_m - doors_m[room, side]) > door_width_m / 2:
                 break
             hit[3] = DOOR_HEIGHT_M
     return hits
@@ -98,6 +98,52 @@ def map_rooms(
 
 
 @kernel
+def map_blocks(
+    rays: Image,
+    slopes: Floats,
+    eye: Floats,
+    directions: Floats,
+    blocks: Floats,
+    maps: tuple[Floats, Floats, Floats],
+) -> None:
+    """Lay furniture over what `map_rooms` gave, in place.
+
+    A row of `blocks` is x, y, half the length, half the width, heading, foot, top and the atlas's tile.
+    """
+    columns, rows, ranges_m = maps
+    met = np.empty((len(directions), len(blocks), 4), np.float32)
+    counts = np.zeros(len(directions), np.int64)
+    for index in range(len(blocks)):
+        half_x, half_y = blocks[index, 2], blocks[index, 3]
+        unturn = complex(math.cos(blocks[index, 4]), -math.sin(blocks[index, 4]))
+        origin = complex(eye[0] - blocks[index, 0], eye[1] - blocks[index, 1]) * unturn
+        for ray in range(len(directions)):
+            step = directions[ray] * unturn + complex(1e-9, 1e-9)
+            to_x_m, across_x_m = -origin.real / step.real, half_x / abs(step.real)
+            to_y_m, across_y_m = -origin.imag / step.imag, half_y / abs(step.imag)
+            in_m = max(to_x_m - across_x_m, to_y_m - across_y_m)
+            out_m = min(to_x_m + across_x_m, to_y_m + across_y_m)
+            if out_m > max(in_m, 0):
+                entry, slot = origin + in_m * step, counts[ray]
+                met[ray, slot, 0], met[ray, slot, 1], met[ray, slot, 2] = in_m, out_m, index
+                met[ray, slot, 3] = (entry.real + entry.imag + half_x + half_y) % ROOM_M
+                counts[ray] += 1
+    for v in range(rays.shape[0]):
+        for u in range(rays.shape[1]):
+            ray, slope = rays[v, u], slopes[v, u] + 1e-9
+            for slot in range(counts[ray]):
+                index = int(met[ray, slot, 2])
+                foot_m, top_m = blocks[index, 5], blocks[index, 6]
+                to_foot_m, to_top_m = (foot_m - eye[2]) / slope, (top_m - eye[2]) / slope
+                range_m = max(met[ray, slot, 0], min(to_foot_m, to_top_m))
+                if 0 < range_m < min(met[ray, slot, 1], max(to_foot_m, to_top_m), ranges_m[v, u]):
+                    ranges_m[v, u] = range_m
+                    columns[v, u] = min(met[ray, slot, 3] * WALL_PX_M, WALL_COLUMNS - 1)
+                    height_px = min(max((eye[2] + slope * range_m) * WALL_PX_M, 1), WALL_ROWS - 1)
+                    rows[v, u] = blocks[index, 7] * WALL_ROWS + height_px
+
+
+@kernel
 def draw_sprite(
     image: Image,
     sprite: Image,
@@ -107,7 +153,7 @@ def draw_sprite(
     range_m: float,
     ranges_m: Floats,
 ) -> None:
-    """Lay a premultiplied sprite over what is within `bounds` and not nearer, and note its range.
+    """Lay a premultiplied sprite over what is within `bounds` and not nearer. Draw the furthest first.
 
     `ranges_m` may have half the image's resolution. `gains` is the light on the sprite, in 256ths.
     """
@@ -126,8 +172,6 @@ def draw_sprite(
                 continue
             colour = _sample(sprite, x - 0.5, y - 0.5)
             clear = 255 - (colour >> 48 & 255)
-            if clear < 128:
-                ranges_m[v >> shift, u >> shift] = range_m
             image[v, u, 0] = min((image[v, u, 0] * clear + (colour & 255) * blue_gain) >> 8, 255)
             image[v, u, 1] = min((image[v, u, 1] * clear + (colour >> 32 & 255) * green_gain) >> 8, 255)
             image[v, u, 2] = min((image[v, u, 2] * clear + (colour >> 16 & 255) * red_gain) >> 8, 255)

@@ -1,0 +1,1 @@
+"""What the renderer draws with: painted surfaces, bodies, photographs and the compiled loops."""

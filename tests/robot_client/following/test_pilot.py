@@ -25,7 +25,7 @@ def test_turns_to_the_person_and_closes_to_one_metre_smoothly(framing):
 
 
 def test_a_person_who_comes_closer_is_not_backed_away_from():
-    rig = PilotRig(person((0, 2 + 2j), (0.3, 2.6 + 2j), (0.6, 2 + 2j), (3, 1.6 + 2j)))
+    rig = PilotRig(person((0, 2 + 2j), (0.1, 2.6 + 2j), (0.2, 1.7 + 2j), (3, 1.55 + 2j)))
     rig.run(3)
     at = rig.moment.at
     assert {velocity.speed_m_s for velocity in rig.run(2)} == {0}

@@ -38,7 +38,7 @@ def calibrate(
             "is in metres, and check camera.field_of_view_deg and camera.pitch_deg."
         )
     settings = settings.model_copy(update={"face_size_m": round(face_size_m, 3)})
-    lines = ["[camera]", *(f"{key} = {value}" for key, value in settings)]
+    lines = ["[camera]", *(f"{key} = {str(value).lower()}" for key, value in settings if value is not None)]
     if fault := view_fault(settings, size):
         lines.append(f"# {fault}")
     return "\n".join(lines)

@@ -14,6 +14,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from heeler.errors import HeelerError
 from heeler.types.box import Box
 from heeler.types.estimate import State
+from heeler.types.frame import Frame
 from heeler.types.messages import Feedback
 from heeler_lab.emulation import parse_link
 from heeler_lab.offline import Offline
@@ -21,7 +22,8 @@ from heeler_lab.replay import Replay, recorded_config
 from heeler_lab.reports.annotate import annotated
 from heeler_lab.reports.video_writer import VideoWriter
 from heeler_robot.cameras.files import count_frames, read_frames
-from heeler_robot.cameras.live import is_live, open_camera, public_name
+from heeler_robot.cameras.open import open_camera
+from heeler_robot.cameras.sources import is_live, public_name
 from heeler_robot.config import Config, load_config, load_dictionary, with_dictionary
 from heeler_robot.files.outputs import check_outputs
 from heeler_robot.files.recording import Recording, is_recording
@@ -113,8 +115,10 @@ def _start(
         replay = Replay(recording, config, seed, dictionary)
         return replay, replay.turns()
     profile = parse_link(job.link or DEFAULT_LINK)
-    live = is_live(job.source)
-    frames = filter(None, stack.enter_context(open_camera(job.source))) if live else read_frames(job.source)
+    if is_live(job.source):
+        frames: Iterator[Frame] = filter(None, stack.enter_context(open_camera(job.source, config.camera)))
+    else:
+        frames = read_frames(job.source, config.camera)
     box = job.box or (recording.header.box if recording else None)
     never_asked = profile.cut and box is not None
     vision = load_vision("haar" if never_asked else job.detector)

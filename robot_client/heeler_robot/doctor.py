@@ -13,14 +13,15 @@ from heeler.types.frame import Frame
 from heeler_robot.bases.base import Reading
 from heeler_robot.bases.pioneer.wire import tcp_address
 from heeler_robot.bases.supervisor import SupervisedBase, open_base
-from heeler_robot.cameras.lens import view_fault
-from heeler_robot.cameras.live import is_live, open_camera, public_name
+from heeler_robot.cameras.lens import CameraSettings, view_fault
+from heeler_robot.cameras.open import open_camera
+from heeler_robot.cameras.sources import is_live, public_name
 from heeler_robot.config import Config
 from heeler_robot.link.server_check import check_server
 from heeler_robot.safety.latch import Latch
 from heeler_robot.safety.rules import NO_SONAR
 
-FIRST_FRAME_S = 10.0
+FIRST_FRAME_S = 20.0
 WATCH_CAMERA_S = 1.5
 SLOWEST_HZ = 5.0
 """Below this, orders lapse between frames."""
@@ -67,7 +68,7 @@ class Doctor:
         if source is None:
             return CheckResult.SKIP, "Give --camera to check one; 0 is the first webcam."
         name = public_name(source)
-        count, last = _watch(source)
+        count, last = _watch(source, self._config.camera)
         if last is None:
             return (
                 CheckResult.FAIL,
@@ -85,7 +86,7 @@ class Doctor:
         if rate_hz < SLOWEST_HZ:
             return CheckResult.FAIL, (
                 f"{name} gives {rate_hz:.0f} new frames a second, and driving needs {SLOWEST_HZ:g}. "
-                "Add light, lower its resolution, or try another USB port."
+                "Add light, lower camera.width and camera.height, or try another USB port."
             )
         return CheckResult.OK, f"{name} gives {width}x{height} at {rate_hz:.0f} frames a second."
 
@@ -133,10 +134,10 @@ class Doctor:
         return CheckResult.OK, "No stop is latched."
 
 
-def _watch(source: str) -> tuple[int, Frame | None]:
+def _watch(source: str, settings: CameraSettings) -> tuple[int, Frame | None]:
     """How many frames came in `WATCH_CAMERA_S` from the first, and the last of them."""
     count, last = 0, None
-    with open_camera(source) as frames:
+    with open_camera(source, settings) as frames:
         until_s = time.monotonic() + FIRST_FRAME_S
         for frame in frames:
             if frame and not last:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import pytest
 
 from heeler_robot.bases.supervisor import open_base
-from heeler_robot.cameras.live import open_camera
+from heeler_robot.cameras.open import open_camera
 from heeler_robot.safety.rules import SafetySettings
 
 DEADLINE_S = 240

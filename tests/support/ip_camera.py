@@ -17,6 +17,22 @@ from support.footage import shade
 
 PASSWORD = "hunter2"
 SDP = b"v=0\r\ns=camera\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"
+PARTS = {
+    "usual": b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: SIZE\r\n\r\nJPEG\r\n",
+    "late boundary": b"Content-Type: image/jpeg\r\nContent-Length: SIZE\r\n\r\nJPEG\r\n--frame\r\n",
+    "late boundary, no length": b"Content-Type: image/jpeg\r\n\r\nJPEG\r\n--frame\r\n",
+    "no type": b"--frame\r\nContent-Length: SIZE\r\n\r\nJPEG\r\n",
+    "no headers": b"JPEG",
+    "no picture": b"--frame\r\nContent-Type: text/plain\r\n\r\n" + b"busy " * 200,
+}
+WHOLE_REPLIES = {
+    "snapshot": lambda jpeg: ("image/jpeg", jpeg),
+    "web page": lambda _: ("text/html", b"<html><img src='/stream'></html>"),
+}
+
+
+def jpeg_of(image):
+    return cv2.imencode(".jpg", image)[1].tobytes()
 
 
 class Handler(socketserver.StreamRequestHandler):
@@ -32,6 +48,11 @@ class Handler(socketserver.StreamRequestHandler):
         reply = f"RTSP/1.0 %s\r\n{sequence[0]}Session: 1\r\n" if sequence else "HTTP/1.0 %s\r\n"
         if base64.b64encode(f"admin:{PASSWORD}".encode()).decode() not in request:
             self.say(reply % "401 Unauthorized" + 'WWW-Authenticate: Basic realm="camera"\r\n')
+        elif method == "GET" and self.server.habit in WHOLE_REPLIES:
+            self.server.number += 1
+            kind, body = WHOLE_REPLIES[self.server.habit](jpeg_of(shade(self.server.number)))
+            self.say(reply % "200 OK" + f"Content-Type: {kind}\r\nContent-Length: {len(body)}\r\n", body)
+            raise ConnectionAbortedError
         elif method == "GET":
             self.say(reply % "200 OK" + "Content-Type: multipart/x-mixed-replace; boundary=frame\r\n")
             self.stream(self.send_jpeg)
@@ -55,15 +76,15 @@ class Handler(socketserver.StreamRequestHandler):
         camera = self.server
         camera.connections += 1
         for count in itertools.count():
-            if camera.closing.wait(0.02) or camera.mode == "hang up":
+            if camera.closing.wait(camera.period_s) or camera.mode == "hang up":
                 raise ConnectionAbortedError
             if camera.mode != "silent":
                 camera.number += camera.mode == "film"
                 send(shade(camera.number), count)
 
     def send_jpeg(self, image, _):
-        jpeg = cv2.imencode(".jpg", image)[1].tobytes()
-        self.say(f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n", jpeg + b"\r\n")
+        jpeg = jpeg_of(image)
+        self.wfile.write(PARTS[self.server.habit].replace(b"SIZE", b"%d" % len(jpeg)).replace(b"JPEG", jpeg))
 
     def send_rtp(self, image, count):
         picture = av.VideoFrame.from_ndarray(image, format="bgr24")
@@ -77,11 +98,12 @@ class Handler(socketserver.StreamRequestHandler):
 
 
 @contextmanager
-def ip_camera(scheme):
+def ip_camera(scheme, habit="usual", period_s=0.02):
     """Set `.mode` to "film", "repeat", "silent" or "hang up"."""
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as camera:
         camera.daemon_threads = True
         camera.mode, camera.number, camera.connections, camera.closing = "film", 0, 0, threading.Event()
+        camera.habit, camera.period_s = habit, period_s
         camera.address = f"{scheme}://admin:{PASSWORD}@127.0.0.1:{camera.server_address[1]}/live"
         threading.Thread(target=camera.serve_forever, args=(0.05,), daemon=True).start()
         try:

@@ -39,10 +39,10 @@ def command(
     Example: heeler calibrate --camera 0 --range 1.5 --face-height 1.62
     """
     from heeler_lab.calibrate import calibrate
-    from heeler_robot.cameras.live import open_camera
+    from heeler_robot.cameras.open import open_camera
     from heeler_robot.config import load_config
     from heeler_server.vision import load_vision
 
     settings, vision = load_config(config).camera, load_vision("auto", data / "models")
-    with open_camera(camera) as frames:
+    with open_camera(camera, settings) as frames:
         click.echo(calibrate(frames, vision, settings, range_m, face_height_m))

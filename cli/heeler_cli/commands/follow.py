@@ -52,7 +52,7 @@ def command(
     Example: heeler follow --camera 0 --server join.txt --base /dev/ttyUSB0
     """
     from heeler.types.box import Box
-    from heeler_robot.cameras.live import open_camera
+    from heeler_robot.cameras.open import open_camera
     from heeler_robot.config import load_config, with_dictionary
     from heeler_robot.files.outputs import check_outputs
     from heeler_robot.run import RunOptions, run
@@ -83,4 +83,4 @@ def command(
             out=out,
             record=record,
         )
-        run(chosen, open_camera(camera))
+        run(chosen, open_camera(camera, settings.camera))

@@ -20,7 +20,7 @@ from heeler_lab.emulation import PROFILES, LinkProfile
 from heeler_lab.evaluation.datasets import Sequence, load_dataset
 from heeler_lab.evaluation.measures import score
 from heeler_lab.offline import Offline
-from heeler_robot.cameras.live import play
+from heeler_robot.cameras.playback import play
 from heeler_robot.config import Config, load_dictionary
 from heeler_robot.link.grpc_transport import GrpcTransport
 from heeler_robot.link.link import Link

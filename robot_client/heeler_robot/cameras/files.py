@@ -13,7 +13,9 @@ from natsort import natsorted, ns
 from heeler.errors import HeelerError
 from heeler.types.arrays import Image
 from heeler.types.frame import Frame
+from heeler_robot.cameras.adjustments import adjusted_frames
 from heeler_robot.cameras.decoding import DEFAULT_FPS, fitted, rising_times, upright, video_stream
+from heeler_robot.cameras.lens import CameraSettings
 from heeler_robot.files.recording import Recording, is_recording
 
 log = logging.getLogger(__name__)
@@ -25,14 +27,16 @@ MAX_PIXELS = 8192 * 4320
 Timed = Generator[tuple[float, Image], None, None]
 
 
-def read_frames(path: Path | str) -> Generator[Frame, None, None]:
-    """Upright frames of one size, numbered and timed from 0. Raises at once if `path` cannot be opened."""
+def read_frames(path: Path | str, settings: CameraSettings | None = None) -> Generator[Frame, None, None]:
+    """Upright frames of one size, numbered and timed from 0. Raises at once if `path` cannot be opened.
+
+    `settings` size, turn and thin them, unless they are a recording's, which have been through that.
+    """
     path = Path(path)
     if is_recording(path):
         return Recording(path).frames()
-    if path.is_dir():
-        return numbered(_folder_images(list_images(path)), path)
-    return numbered(container_images(_open(path), path), path)
+    images = _folder_images(list_images(path)) if path.is_dir() else container_images(_open(path), path)
+    return adjusted_frames(numbered(images, path), settings or CameraSettings())
 
 
 def count_frames(path: Path | str) -> int | None:

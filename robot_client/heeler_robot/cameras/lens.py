@@ -6,7 +6,7 @@ The robot's axes are x ahead, y to the left and z up, from the point on the floo
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +21,8 @@ HIGHEST_FACE_M = 2.1
 
 
 class CameraSettings(Settings):
+    """How the camera is mounted, and what is done to its pictures before they are tracked."""
+
     field_of_view_deg: float = Field(70.0, ge=10, le=150)
     """From the left edge of the image to the right. Data sheets often give the diagonal, which is more."""
     height_m: float = Field(0.5, ge=0, le=2)
@@ -31,9 +33,21 @@ class CameraSettings(Settings):
     """The side of the detector's box round a face. `heeler calibrate` measures it."""
     lag_s: float = Field(0.06, ge=0, le=1)
     """From light reaching the lens to the frame reaching Heeler."""
+    mirror: bool = False
+    """Swap left and right, after `rotate`: for a camera that shows a mirror image."""
+    rotate: Literal[0, 90, 180, 270] = 0
+    """Turn the picture clockwise by so many degrees: for a camera mounted on its side or upside down."""
+    width: int | None = Field(None, ge=64, le=8192)
+    """Pixels, before `rotate`. A webcam is asked for this size, and any larger picture is scaled down."""
+    height: int | None = Field(None, ge=48, le=8192)
+    """As `width`."""
+    fps: float | None = Field(None, ge=1, le=240)
+    """A webcam is asked for this rate, and any faster source is thinned to it."""
 
 
 class Place(NamedTuple):
+    """Where something stands, seen from the robot."""
+
     range_m: float
     """Along the floor."""
     bearing_rad: float

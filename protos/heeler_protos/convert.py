@@ -1,7 +1,6 @@
 """Library types to wire messages and back. Nothing here judges values: the server's intake does."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from itertools import chain
 from typing import Any
 
@@ -23,6 +22,7 @@ from heeler.types.messages import (
     Status,
 )
 from heeler_protos.channel import PROTOCOL_VERSION
+from heeler_protos.floor import floor_from_wire, floor_to_wire
 from heeler_protos.v1 import link_pb2 as wire
 
 STATE_TO_WIRE = {state: wire.State.Value(f"STATE_{state.name}") for state in State}
@@ -201,7 +201,7 @@ def status_to_wire(status: Status) -> wire.Status:
         target_id=status.target_id,
         trusted=bool(status.trusted),
         person=status.person,
-        base=wire.BaseStatus(**asdict(status.base)) if status.base else None,
+        base=_base_to_wire(status.base) if status.base else None,
         lock=_LOCK_TO_WIRE[status.lock],
         lock_reason=status.lock_reason,
     )
@@ -220,6 +220,12 @@ def status_from_wire(message: wire.Status) -> Status:
     )
 
 
+def _base_to_wire(base: BaseStatus) -> wire.BaseStatus:
+    fields = dict(vars(base))
+    floor = fields.pop("floor")
+    return wire.BaseStatus(**fields, floor=floor and floor_to_wire(floor))
+
+
 def _base(message: wire.BaseStatus) -> BaseStatus:
     return BaseStatus(
         connected=message.connected,
@@ -228,4 +234,5 @@ def _base(message: wire.BaseStatus) -> BaseStatus:
         battery_v=optional(message, "battery_v"),
         latched=optional(message, "latched"),
         holding=optional(message, "holding"),
+        floor=floor_from_wire(message.floor) if message.HasField("floor") else None,
     )

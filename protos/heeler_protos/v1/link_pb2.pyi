@@ -726,6 +726,7 @@ class BaseStatus(_message.Message):
     BATTERY_V_FIELD_NUMBER: _builtins.int
     LATCHED_FIELD_NUMBER: _builtins.int
     HOLDING_FIELD_NUMBER: _builtins.int
+    FLOOR_FIELD_NUMBER: _builtins.int
     connected: _builtins.bool
     speed_m_s: _builtins.float
     turn_rad_s: _builtins.float
@@ -734,6 +735,8 @@ class BaseStatus(_message.Message):
     """What latched a stop that an operator has to clear."""
     holding: _builtins.str
     """Why the base is kept from advancing just now."""
+    @_builtins.property
+    def floor(self) -> Global___FloorView: ...
     def __init__(
         self,
         *,
@@ -743,10 +746,11 @@ class BaseStatus(_message.Message):
         battery_v: _builtins.float | None = ...,
         latched: _builtins.str | None = ...,
         holding: _builtins.str | None = ...,
+        floor: Global___FloorView | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_battery_v", b"_battery_v", "_holding", b"_holding", "_latched", b"_latched", "battery_v", b"battery_v", "holding", b"holding", "latched", b"latched"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_battery_v", b"_battery_v", "_holding", b"_holding", "_latched", b"_latched", "battery_v", b"battery_v", "floor", b"floor", "holding", b"holding", "latched", b"latched"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_battery_v", b"_battery_v", "_holding", b"_holding", "_latched", b"_latched", "battery_v", b"battery_v", "connected", b"connected", "holding", b"holding", "latched", b"latched", "speed_m_s", b"speed_m_s", "turn_rad_s", b"turn_rad_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_battery_v", b"_battery_v", "_holding", b"_holding", "_latched", b"_latched", "battery_v", b"battery_v", "connected", b"connected", "floor", b"floor", "holding", b"holding", "latched", b"latched", "speed_m_s", b"speed_m_s", "turn_rad_s", b"turn_rad_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__battery_v: _TypeAlias = _typing.Literal["battery_v"]  # noqa: Y015
     _WhichOneofArgType__battery_v: _TypeAlias = _typing.Literal["_battery_v", b"_battery_v"]  # noqa: Y015
@@ -762,6 +766,51 @@ class BaseStatus(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__latched) -> _WhichOneofReturnType__latched | None: ...
 
 Global___BaseStatus: _TypeAlias = BaseStatus  # noqa: Y015
+
+@_typing.final
+class FloorView(_message.Message):
+    """The floor from above. Lengths are in units of 5 cm. Each point is a pair: ahead of the base, and to its left."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RADIUS_FIELD_NUMBER: _builtins.int
+    PERSON_FIELD_NUMBER: _builtins.int
+    SPREAD_FIELD_NUMBER: _builtins.int
+    TRAIL_FIELD_NUMBER: _builtins.int
+    OBSTACLES_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    radius: _builtins.int
+    spread: _builtins.int
+    """The standard deviation of the person's place."""
+    @_builtins.property
+    def person(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """One point, or none."""
+
+    @_builtins.property
+    def trail(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Where the person has walked, oldest first."""
+
+    @_builtins.property
+    def obstacles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def plan(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        radius: _builtins.int = ...,
+        person: _abc.Iterable[_builtins.int] | None = ...,
+        spread: _builtins.int = ...,
+        trail: _abc.Iterable[_builtins.int] | None = ...,
+        obstacles: _abc.Iterable[_builtins.int] | None = ...,
+        plan: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["obstacles", b"obstacles", "person", b"person", "plan", b"plan", "radius", b"radius", "spread", b"spread", "trail", b"trail"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FloorView: _TypeAlias = FloorView  # noqa: Y015
 
 @_typing.final
 class Sample(_message.Message):

@@ -7,6 +7,7 @@ from heeler.settings import TrackerSettings
 from heeler.types.box import Box
 from heeler.types.detection import Detection
 from heeler.types.estimate import Estimate
+from heeler.types.floor import FloorView
 from heeler.types.lock import LockState
 
 NO_TARGET = 0
@@ -147,6 +148,7 @@ class BaseStatus:
     """What latched a stop that an operator has to clear."""
     holding: str | None
     """Why the base is kept from advancing just now."""
+    floor: FloorView | None = None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ import platformdirs
 
 from heeler_cli import lab_options, options
 
-SYSTEMS = click.Choice(["heeler", "hold", "kcf", "csrt", "yunet", "nano", "vit"], case_sensitive=False)
+SYSTEMS = click.Choice(
+    ["heeler", "hold", "kcf", "csrt", "yunet", "nano", "vit", "reid"], case_sensitive=False
+)
 COPIES = click.Choice(["original", "mirrored", "smaller", "larger", "grey", "dropped"], case_sensitive=False)
 
 

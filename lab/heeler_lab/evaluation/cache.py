@@ -14,7 +14,7 @@ import cv2
 from pydantic import TypeAdapter, ValidationError
 
 from heeler.types.frame import Frame
-from heeler_lab.evaluation import peers
+from heeler_lab.evaluation import peers, reid_peer
 from heeler_lab.evaluation.datasets import Sequence, Span
 from heeler_robot.cameras.files import count_frames, read_frames
 
@@ -28,7 +28,9 @@ class PeerCache:
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
-        self._code = cv2.__version__ + ast.dump(ast.parse(inspect.getsource(peers)))
+        self._code = cv2.__version__ + "".join(
+            ast.dump(ast.parse(inspect.getsource(m))) for m in (peers, reid_peer)
+        )
         self._known: dict[str, bytes] = {}
 
     def get(self, kind: type[Result], inputs: object, compute: Callable[[], Result]) -> Result:

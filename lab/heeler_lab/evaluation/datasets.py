@@ -134,7 +134,7 @@ def _with_boxes(name: str, files: list[Path], paths: list[Path]) -> Sequence:
     if count < len(rows) and (count := sum(1 for _ in read_frames(source))) < len(rows):
         raise HeelerError(f"{path} has {len(rows)} rows, but {source} has {count} frames. Give one a frame.")
     unlabelled = OTB_LATE_STARTS.get((name.casefold(), count, len(rows)), 0)
-    if rows[0] and not unlabelled and len(rows) < count:
+    if rows[0] and not unlabelled and len(rows) < count and len(path.suffixes) == 1:
         log.info(
             "%s labels %d of %d frames, taken to be the first. Rows of NaN in front make it start later.",
             *(name, len(rows), count),

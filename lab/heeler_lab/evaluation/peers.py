@@ -1,4 +1,4 @@
-"""What one would build from stock parts. None of them ever admits a loss."""
+"""What one would build from stock parts. Only the detector with re-identification admits a loss."""
 
 import math
 import time
@@ -17,13 +17,18 @@ from heeler.types.estimate import LOST
 from heeler.types.frame import Frame
 from heeler.types.messages import MAX_IN_FLIGHT, NO_TARGET, Feedback, Offer
 from heeler_lab.emulation import EmulatedTransport, LinkProfile
+from heeler_lab.evaluation.reid_peer import DetectorWithReid
 from heeler_robot.link.link import ANSWER_DEADLINE_S
 from heeler_server.vision import weights
 from heeler_server.vision.haar import detect_haar
 
 YUNET_THRESHOLD = 0.6
 JPEG_QUALITY = 70
-NEEDS = {"nano": (weights.NANOTRACK_BACKBONE, weights.NANOTRACK_HEAD), "vit": (weights.VITTRACK,)}
+NEEDS = {
+    "nano": (weights.NANOTRACK_BACKBONE, weights.NANOTRACK_HEAD),
+    "vit": (weights.VITTRACK,),
+    "reid": (weights.YOLOX, weights.REID),
+}
 """The weights without which a peer cannot run."""
 
 Detect = Callable[[Image], list[Box]]
@@ -41,7 +46,7 @@ class SystemRun:
 
 
 @dataclass(frozen=True)
-class Faces:
+class Detections:
     """What the stock detector finds in each frame, framed as the first box frames the target."""
 
     boxes: list[list[Box]]
@@ -65,15 +70,15 @@ def stock_detector(name: str) -> Detect:
     return detect
 
 
-def find_faces(frames: Iterable[Frame], first_box: Box, detect: Detect) -> Faces:
+def detect_all(frames: Iterable[Frame], first_box: Box, detect: Detect) -> Detections:
     found, cpu_s = [], 0.0
     for frame in frames:
         began_s = time.thread_time()
         found.append(detect(frame.image))
         cpu_s += time.thread_time() - began_s
-    face = max(found[0], key=first_box.overlap, default=None)
-    framing = BoxOffset.between(face, first_box) if face and face.overlap(first_box) > 0.3 else BoxOffset()
-    return Faces([[framing.apply(box) for box in boxes] for boxes in found], 1000 * cpu_s / len(found))
+    seen = max(found[0], key=first_box.overlap, default=None)
+    framing = BoxOffset.between(seen, first_box) if seen and seen.overlap(first_box) > 0.3 else BoxOffset()
+    return Detections([[framing.apply(box) for box in boxes] for boxes in found], 1000 * cpu_s / len(found))
 
 
 def answer_schedule(frames: Iterable[Frame], profile: LinkProfile, seed: int) -> Schedule:
@@ -106,22 +111,22 @@ def answer_schedule(frames: Iterable[Frame], profile: LinkProfile, seed: int) ->
     return schedule
 
 
-def hold_last_box(faces: Faces, first_box: Box, schedule: Schedule) -> SystemRun:
+def hold_last_box(found: Detections, first_box: Box, schedule: Schedule) -> SystemRun:
     track = [first_box]
-    for index in range(1, len(faces.boxes)):
-        track.append(_answer(faces, track, schedule.get(index)) or track[-1])
+    for index in range(1, len(found.boxes)):
+        track.append(_answer(found, track, schedule.get(index)) or track[-1])
     return SystemRun(list(track), 0.0)
 
 
-def detector_on_robot(faces: Faces, first_box: Box) -> SystemRun:
+def detector_on_robot(found: Detections, first_box: Box) -> SystemRun:
     track = [first_box]
-    for boxes in faces.boxes[1:]:
+    for boxes in found.boxes[1:]:
         track.append(_nearest(boxes, track[-1]) or track[-1])
-    return SystemRun(list(track), faces.cpu_ms)
+    return SystemRun(list(track), found.cpu_ms)
 
 
 def caught_up(
-    kind: str, frames: Iterable[Frame], faces: Faces, first_box: Box, schedule: Schedule
+    kind: str, frames: Iterable[Frame], found: Detections, first_box: Box, schedule: Schedule
 ) -> SystemRun:
     """An OpenCV tracker, restarted at each late box's own frame and run through the frames since."""
     track: list[Box] = []
@@ -132,7 +137,7 @@ def caught_up(
         kept[frame.index] = frame.image
         described = schedule.get(frame.index)
         began_s = time.thread_time()
-        if described is not None and (box := _answer(faces, track, described)):
+        if described is not None and (box := _answer(found, track, described)):
             tracker = StockTracker(kind, box)
             for index in range(described, frame.index):
                 tracker.update(kept[index])
@@ -144,14 +149,21 @@ def caught_up(
     return SystemRun(list(track), 1000 * cpu_s / len(track))
 
 
+def start(kind: str, box: Box) -> Callable[[Frame], Box | None]:
+    """A peer that needs no server, as the function to call with each frame."""
+    if kind == "reid":
+        return DetectorWithReid(box).step
+    tracker = StockTracker(kind, box)
+    return lambda frame: tracker.update(frame.image)
+
+
 def alone(kind: str, frames: Iterable[Frame], first_box: Box) -> SystemRun:
-    """An OpenCV tracker with no server."""
-    tracker, track, cpu_s = StockTracker(kind, first_box), [], 0.0
+    step, track, cpu_s = start(kind, first_box), [], 0.0
     for frame in frames:
         began_s = time.thread_time()
-        track.append(tracker.update(frame.image))
+        track.append(step(frame))
         cpu_s += time.thread_time() - began_s
-    return SystemRun(list(track), 1000 * cpu_s / len(track))
+    return SystemRun(track, 1000 * cpu_s / len(track))
 
 
 def _create(kind: str) -> Any:
@@ -188,8 +200,8 @@ class StockTracker:
         return self._box
 
 
-def _answer(faces: Faces, track: list[Box], described: int | None) -> Box | None:
-    return None if described is None else _nearest(faces.boxes[described], track[described])
+def _answer(found: Detections, track: list[Box], described: int | None) -> Box | None:
+    return None if described is None else _nearest(found.boxes[described], track[described])
 
 
 def _nearest(boxes: list[Box], estimate: Box) -> Box | None:

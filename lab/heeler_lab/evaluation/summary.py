@@ -153,7 +153,7 @@ def _by_sequence(results: Results) -> Iterator[Table]:
 def _plot(results: Results, sweep: dict[str, float], across: str) -> Figure:
     figure = new_figure()
     axes, measure, copy = figure.subplots(), _headline(results), results.each("copy")[0]
-    for system, marker in zip(results.each("system"), "osD^vP*X<>", strict=False):
+    for system, marker in zip(results.each("system"), "osD^vP*X<>h", strict=False):
         values = [results.means(copy=copy, system=system, link=link)[measure] or 0 for link in sweep]
         style, width = ("--", 1.2) if system in PEERS else ("-", 2.5)
         axes.plot(

@@ -14,10 +14,11 @@ from heeler_lab.emulation import LinkProfile
 from heeler_lab.evaluation import peers
 from heeler_lab.evaluation.cache import PeerCache
 from heeler_lab.evaluation.datasets import Sequence
-from heeler_lab.evaluation.peers import Faces, SystemRun
+from heeler_lab.evaluation.peers import Detections, SystemRun
+from heeler_lab.evaluation.reid_peer import StockPeople
 from heeler_lab.offline import Offline
 from heeler_robot.config import Config
-from heeler_server.vision import Vision
+from heeler_server.vision import Vision, weights
 
 TITLES = {
     "heeler": "Heeler",
@@ -29,8 +30,9 @@ TITLES = {
     "yunet": "YuNet on the robot",
     "nano": "TrackerNano",
     "vit": "TrackerVit",
+    "reid": "YOLOX and re-identification on the robot",
 }
-UNLINKED = ("yunet", "nano", "vit")
+UNLINKED = ("yunet", "nano", "vit", "reid")
 """The peers that use no link."""
 PEERS = ("hold", "kcf", "csrt", *UNLINKED)
 
@@ -44,6 +46,11 @@ class Equipment:
     dictionary: Dictionary | None
     cache: PeerCache
     trained: Bank | None = None
+
+    @property
+    def face_detector(self) -> str:
+        """The peers have Haar where Heeler has no better."""
+        return "yunet" if "yunet" in self.vision.name.lower() else "haar"
 
 
 class Systems:
@@ -85,11 +92,11 @@ class Systems:
                 lambda: peers.alone(system, sequence.frames(), sequence.first_box),
             )
         if system == "hold":
-            return peers.hold_last_box(self._faces, sequence.first_box, schedule)
+            return peers.hold_last_box(self._feedback, sequence.first_box, schedule)
         return self._equipment.cache.get(
             SystemRun,
-            (self._footage, self._equipment.vision.name, system, schedule),
-            lambda: peers.caught_up(system, sequence.frames(), self._faces, sequence.first_box, schedule),
+            (self._footage, self._feedback.boxes, system, schedule),
+            lambda: peers.caught_up(system, sequence.frames(), self._feedback, sequence.first_box, schedule),
         )
 
     def _heeler(self, profile: LinkProfile, seed: int, stored: Bank | None) -> SystemRun:
@@ -104,9 +111,22 @@ class Systems:
         return SystemRun(track, 1000 * cpu_s / len(track))
 
     @cached_property
-    def _faces(self) -> Faces:
-        def find() -> Faces:
-            detect = peers.stock_detector(self._equipment.vision.name)
-            return peers.find_faces(self._sequence.frames(), self._sequence.first_box, detect)
+    def _faces(self) -> Detections:
+        name = self._equipment.face_detector
+        return self._detections(name, peers.stock_detector(name))
 
-        return self._equipment.cache.get(Faces, (self._footage, self._equipment.vision.name), find)
+    @cached_property
+    def _feedback(self) -> Detections:
+        """What a peer's server finds: people if the first box is a person's, and otherwise faces."""
+        if self._equipment.face_detector != "haar" and not weights.missing([weights.YOLOX]):
+            people, first_box = StockPeople(), self._sequence.first_box
+            if any(box.overlap(first_box) > 0.6 for box in people(next(self._sequence.frames()).image)):
+                return self._detections("yolox", people)
+        return self._faces
+
+    def _detections(self, name: str, detect: peers.Detect) -> Detections:
+        return self._equipment.cache.get(
+            Detections,
+            (self._footage, name),
+            lambda: peers.detect_all(self._sequence.frames(), self._sequence.first_box, detect),
+        )

@@ -1,5 +1,6 @@
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from heeler_lab.evaluation.copies import COPIES, excerpt
 from heeler_lab.evaluation.datasets import Sequence, load_dataset
 from heeler_lab.evaluation.evaluate import Plan, evaluate
 from heeler_lab.evaluation.measures import measure, score
+from heeler_lab.evaluation.remembered import RememberedRuntime
 from heeler_lab.evaluation.summary import as_text
 from heeler_robot.cameras.files import read_frames
 from heeler_robot.config import Config
@@ -45,7 +47,7 @@ def test_peers_feel_loss_jitter_and_bandwidth():
 def test_catching_up_beats_holding_the_late_box():
     images, truth = moving_patch(40)
     frames = [Frame(n, n / 30, image) for n, image in enumerate(images)]
-    faces = peers.Faces([[Box(0, 100, 20, 20), box] for box in truth], 0.0)
+    faces = peers.Detections([[Box(0, 100, 20, 20), box] for box in truth], 0.0)
     held = peers.hold_last_box(faces, truth[0], schedule("wifi", 40)).track
     assert held[13:15] == [truth[0], truth[5]]
     caught = peers.caught_up("csrt", frames, faces, truth[0], schedule("wifi", 40)).track
@@ -123,11 +125,35 @@ def test_a_bad_sequence_is_named_and_the_rest_are_scored(tmp_path):
     assert "not a video" in json.loads((tmp_path / "out/results.json").read_text())["left_out"]["garbled"]
 
 
-@pytest.mark.parametrize("kind", ["nano", "vit"])
-def test_opencvs_learned_trackers_follow_a_person(shared, kind):
+@pytest.mark.parametrize("kind", ["nano", "vit", "reid"])
+def test_the_learned_peers_follow_a_person(shared, kind):
     sequence = excerpt(load_dataset(shared / "data/people/Woman")[0], list(range(0, 40, 2)))
     track = peers.alone(kind, sequence.frames(), sequence.first_box).track
     assert track[-1].overlap(sequence.truth[-1]) > 0.4 > sequence.first_box.overlap(sequence.truth[-1])
+
+
+def test_the_reid_peer_admits_a_loss_and_finds_the_person_among_others_elsewhere(shared):
+    sequence = load_dataset(shared / "data/people/TUD-Stadtmitte")[0]
+    image, box = next(sequence.frames()).image, sequence.first_box
+    step = peers.start("reid", box)
+    views = [image, np.zeros_like(image), np.roll(image, 200, axis=1)]
+    _, gone, back = (step(Frame(n, n, view)) for n, view in enumerate(views))
+    assert gone is None and back.overlap(box._replace(x=box.x + 200)) > 0.7
+
+
+def test_a_network_runs_once_for_an_input_and_again_for_another_input_or_model(tmp_path):
+    calls = []
+
+    def runtime(model):
+        return SimpleNamespace(run=lambda x: calls.append(model) or [x + len(model), x.T])
+
+    def run(model, x):
+        return RememberedRuntime(tmp_path, runtime)(model).run(x)
+
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    first, again = run(b"a", x), run(b"a", x)
+    assert len(calls) == 1 and all(map(np.array_equal, first, again))
+    assert run(b"bb", x)[0][0, 0] == 2 and run(b"a", x.reshape(3, 2))[1].shape == (2, 3) and len(calls) == 3
 
 
 def test_recording_is_scored_against_the_detector(shared, tmp_path):

@@ -56,8 +56,11 @@ class Operator:
             raise HeelerError("The target is out of sight. Confirm when you can see who it is.")
         if command.frame_index is not None and not self._lock.seen_since(command.frame_index):
             raise HeelerError("The track has broken since that picture. Look again, then confirm.")
-        if self._lock.state is LockState.DISPUTED:
-            self._choose(newest, box)  # The server takes this for somebody else, so it has to meet them anew.
+        state, person = self._lock.state, self._lock.person
+        if state in (LockState.UNVERIFIED, LockState.DISPUTED):
+            # The server could not tell, or took this for somebody else, so it has to meet them anew.
+            self._choose(newest, box)
+            self._lock.name(person if state is LockState.UNVERIFIED else None)
         else:
             self._tracker.confirm()
             self._lock.confirm()

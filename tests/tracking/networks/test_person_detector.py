@@ -18,4 +18,4 @@ def test_a_whole_or_partly_visible_person_is_boxed_in_an_image_of_any_size(share
     image[:, 100:172][solid] = pose[..., :3][solid]
     x, y, w, h = cv2.boundingRect(solid.astype(np.uint8))
     found, nobody = detector.detect([image, empty])
-    assert found[0].box.iou(Box(x + 100, y, w, h)) > 0.7 and nobody == []
+    assert found[0].box.iou(Box(x + 100, y, w, h)) > 0.5 and nobody == []

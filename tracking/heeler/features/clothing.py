@@ -34,6 +34,11 @@ def chest(image: Image, face: Box, body_x: float, by_skin: bool = True) -> Model
     return _histogram(image, *region, light)
 
 
+def histogram(image: Image, region: Box) -> Model:
+    """The colours of any region, as they are lit."""
+    return _histogram(image, *region.scaled(1.0), np.zeros(3))
+
+
 def colourless(image: Image) -> bool:
     """In grey video everybody's clothes are more alike, and a match proves less."""
     return bool(np.ptp(image[:: len(image) // 8 + 1, :: image.shape[1] // 8 + 1], axis=2).max() < 6)

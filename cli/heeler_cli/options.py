@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import math
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -34,11 +35,17 @@ class Numbers(click.ParamType):
         return numbers
 
 
+def default_data(role: str) -> Path:
+    """The data folder of the "robot" or the "server", for a command that is given none."""
+    named = os.environ.get(f"HEELER_{role.upper()}_DATA")
+    return Path(named) if named else platformdirs.user_data_path("heeler", appauthor=False) / role
+
+
 def _data(role: str, holds: str) -> Callable[[Function], Function]:
     return click.option(
         "--data",
         type=FOLDER,
-        default=lambda: platformdirs.user_data_path("heeler", appauthor=False) / role,
+        default=lambda: default_data(role),
         envvar=f"HEELER_{role.upper()}_DATA",
         show_default=f"heeler/{role} in your user data folder",
         show_envvar=True,

@@ -80,7 +80,7 @@ async def _serve(options: ServerOptions, ready: Callable[[Trust], None], stop: t
         _announce(options, trust, host, grpc_port, http_socket, secure=bool(tls))
 
         vision = load_vision(options.detector, options.data / "models")
-        store = stack.enter_context(BankStore(options.data))
+        store = stack.enter_context(BankStore(options.data, robot_data=options.robot_data))
         workers = min(os.cpu_count() or 1, MAX_WORKERS)
         fleet = Fleet(
             options.data, vision.name, vision.fallback, workers=workers, max_robots=options.max_robots

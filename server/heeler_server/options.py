@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 MAX_ROBOTS = 32
+LOCAL_FOLDER = "local-server"
+"""In a robot's data folder: the data of the server that `--server local` starts."""
 
 
 @dataclass(frozen=True)
@@ -19,3 +21,5 @@ class ServerOptions:
     key: Path | None = None
     plain_http: bool = False
     max_robots: int = MAX_ROBOTS
+    robot_data: tuple[Path, ...] = ()
+    """The data folders of robots on this computer, whose copies go as soon as somebody is forgotten."""

@@ -63,9 +63,10 @@ def command(
     with ExitStack() as stack:
         if local:
             from heeler_server.local import local_server
+            from heeler_server.options import LOCAL_FOLDER
 
-            folder = data / "local-server"
-            started = stack.enter_context(local_server(folder, quiet=False))
+            folder = data / LOCAL_FOLDER
+            started = stack.enter_context(local_server(folder, quiet=False, robot_data=(data,)))
             server = started.join
             without_secret = f"{started.dashboard_url} (log in with `heeler login-link --data {folder}`)"
             click.echo(f"Dashboard: {started.login_link if sys.stdout.isatty() else without_secret}")

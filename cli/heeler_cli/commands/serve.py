@@ -37,7 +37,7 @@ def command(**chosen: Any) -> None:
     """
     from heeler_server.app import serve
 
-    serve(ServerOptions(**chosen), _show_the_way_in)
+    serve(ServerOptions(**chosen, robot_data=(options.default_data("robot"),)), _show_the_way_in)
 
 
 def _show_the_way_in(trust: "Trust") -> None:

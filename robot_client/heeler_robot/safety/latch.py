@@ -5,6 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from heeler_protos.durable import make_folder, sync_folder
+
 VERSION = 1
 UNKNOWN = "an earlier stop"
 
@@ -21,11 +23,12 @@ class Latch:
         """The first reason stays."""
         self.unsaved = self.unsaved or reason
         with suppress(OSError):
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(self.path.parent)
             with self.path.open("x", encoding="utf-8") as file:
                 json.dump({"version": VERSION, "reason": self.unsaved}, file)
                 file.flush()
                 os.fsync(file.fileno())
+            sync_folder(self.path.parent)
         if os.path.lexists(self.path):  # A full disk leaves it empty, which will do.
             self.unsaved = None
 

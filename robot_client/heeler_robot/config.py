@@ -12,6 +12,7 @@ from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
 from heeler.presets import with_dictionary_cue
 from heeler.settings import Settings, TrackerSettings
+from heeler_robot.bases.settings import BaseSettings
 from heeler_robot.cameras.lens import CameraSettings
 from heeler_robot.files.toml_file import read_toml
 from heeler_robot.following.controllers import FollowSettings
@@ -25,6 +26,7 @@ class Config(Settings):
     link: LinkSettings = LinkSettings()
     follow: FollowSettings = FollowSettings()
     safety: SafetySettings = SafetySettings()
+    base: BaseSettings = BaseSettings()
     dictionary: Path | None = None
     """A file from `heeler dictionary train`, for the `dictionary` cue. Relative to the settings file."""
 

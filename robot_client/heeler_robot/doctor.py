@@ -10,16 +10,13 @@ from serial.tools.list_ports import comports
 
 from heeler.errors import HeelerError
 from heeler.types.frame import Frame
-from heeler_robot.bases.base import Reading
-from heeler_robot.bases.pioneer.wire import tcp_address
-from heeler_robot.bases.supervisor import SupervisedBase, open_base
+from heeler_robot.bases.check import check_base
 from heeler_robot.cameras.lens import CameraSettings, view_fault
 from heeler_robot.cameras.open import open_camera
 from heeler_robot.cameras.sources import is_live, public_name
 from heeler_robot.config import Config
 from heeler_robot.link.server_check import check_server
 from heeler_robot.safety.latch import Latch
-from heeler_robot.safety.rules import NO_SONAR
 
 FIRST_FRAME_S = 20.0
 WATCH_CAMERA_S = 1.5
@@ -27,8 +24,6 @@ SLOWEST_HZ = 5.0
 """Below this, orders lapse between frames."""
 DARKEST = 10
 USUAL_SIZE = (640, 480)
-WAKE_BASE_S = 3.0
-LOW_BATTERY_V = 11.5
 
 
 class CheckResult(StrEnum):
@@ -113,20 +108,8 @@ class Doctor:
         if address is None:
             ports = ", ".join(sorted(port.device for port in comports())) or "none"
             return CheckResult.SKIP, f"Give --base to check one. Serial ports here: {ports}."
-        safety = self._config.safety
-        with open_base(address, safety, self._data_dir, quiet=True) as base:
-            reading, fault = _wake(base, safety.sonar_fitted)
-            report = base.report
-        if reading is None or report is None:
-            return CheckResult.FAIL, f"The base at {address} answered and then fell silent. Check its cable."
-        rate = "" if tcp_address(address) else f", {report.baud} baud"
-        found = f"A {report.model} at {address}{rate}, battery {reading.battery_v:.1f} V"
-        if fault:
-            return CheckResult.FAIL, f"{found}. It cannot advance: {fault}."
-        if reading.battery_v < LOW_BATTERY_V:
-            return CheckResult.FAIL, f"{found}. Charge the battery."
-        sonar = "sonar works" if safety.sonar_fitted else "sonar is not used"
-        return CheckResult.OK, f"{found}. The motors switch on, and the {sonar}."
+        config = self._config
+        return CheckResult.OK, check_base(address, config.safety, config.base, self._data_dir).text
 
     def _stop(self) -> tuple[CheckResult, str]:
         if reason := Latch(self._data_dir).reason():
@@ -147,17 +130,3 @@ def _watch(source: str, settings: CameraSettings) -> tuple[int, Frame | None]:
             if time.monotonic() >= until_s:
                 break
     return count, last
-
-
-def _wake(base: SupervisedBase, needs_sonar: bool) -> tuple[Reading | None, str | None]:
-    """Wait for the motors and a round of the sonar. Returns the last reading, and what is still amiss."""
-    reading = None
-    until_s = time.monotonic() + WAKE_BASE_S
-    while True:
-        time.sleep(0.1)
-        if readings := base.readings(time.monotonic()):
-            reading = readings[-1]
-        sonar_ready = not needs_sonar or (base.report is not None and base.report.sonar_fresh)
-        fault = base.holding or (None if sonar_ready else NO_SONAR)
-        if (reading and not fault) or time.monotonic() > until_s:
-            return reading, fault

@@ -3,11 +3,9 @@
 import gc
 import logging
 import secrets
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,13 +21,14 @@ from heeler.types.messages import Hello
 from heeler.warm_up import warm_up
 from heeler_robot.bank.copy import BankCopy
 from heeler_robot.bases.base import DriveCommand, Velocity
-from heeler_robot.bases.supervisor import open_base
+from heeler_robot.bases.open import open_base
 from heeler_robot.config import Config, load_dictionary
 from heeler_robot.files.recorder import Recorder
 from heeler_robot.files.track_csv import TrackCsv
 from heeler_robot.following.pilot import Pilot
 from heeler_robot.link.grpc_transport import GrpcTransport
 from heeler_robot.link.link import Link
+from heeler_robot.operator.interrupts import Interrupts
 from heeler_robot.operator.keyboard import KEYS, Keyboard
 from heeler_robot.pipeline import Pipeline, StepRecord
 
@@ -62,9 +61,9 @@ def run(options: RunOptions, camera: Camera, watch: Watcher | None = None) -> No
     _check_fit_to_drive(options)
     cv2.setNumThreads(1)
     watch = watch or _LockLog()
-    with suppress(KeyboardInterrupt), _signals_interrupt(), ExitStack() as stack:
+    with suppress(KeyboardInterrupt), Interrupts() as interrupts, ExitStack() as stack:
         recorder = _recorder(options)
-        pipeline = _assemble(options, stack)
+        pipeline = _assemble(options, stack, interrupts)
         frames = stack.enter_context(camera)
         keyboard = stack.enter_context(Keyboard())
         if keyboard.active and (pipeline.drives or options.person):
@@ -72,6 +71,7 @@ def run(options: RunOptions, camera: Camera, watch: Watcher | None = None) -> No
         gc.freeze()  # a full collection over everything imported would stall the loop for several frames
         writers: list[Callable[[StepRecord], None]] | None = None
         for frame in frames:
+            interrupts.check()
             if frame is None:
                 pipeline.listen(time.monotonic(), keyboard.commands())
                 continue
@@ -94,7 +94,7 @@ def _check_fit_to_drive(options: RunOptions) -> None:
         )
 
 
-def _assemble(options: RunOptions, stack: ExitStack) -> Pipeline:
+def _assemble(options: RunOptions, stack: ExitStack, interrupts: Interrupts) -> Pipeline:
     config = options.config
     hello = Hello(secrets.randbits(63), config.tracker)
     transport = GrpcTransport(
@@ -109,10 +109,11 @@ def _assemble(options: RunOptions, stack: ExitStack) -> Pipeline:
     bank_copy = stack.enter_context(BankCopy(options.data, config.tracker, transport))
     bank_copy.follow(options.person)
     dictionary = _dictionary(config, bank_copy, transport.has_server)
-    warm_up(config.tracker, dictionary)
+    with interrupts.compiling():
+        warm_up(config.tracker, dictionary)
     pilot = None
     if options.base:
-        base = stack.enter_context(open_base(options.base, config.safety, options.data))
+        base = stack.enter_context(open_base(options.base, config.safety, options.data, config.base))
         pilot = Pilot(base, config.camera, config.follow)
     return Pipeline(
         Tracker(config.tracker, seed=options.seed, dictionary=dictionary),
@@ -180,13 +181,3 @@ class _LockLog:
         if news != self._said:
             self._said = news
             log.info("%s", news)
-
-
-@contextmanager
-def _signals_interrupt() -> Iterator[None]:
-    """Treat a request to end, or a closed terminal, like Ctrl-C."""
-    names = ("SIGTERM", "SIGHUP", "SIGBREAK") if threading.current_thread() is threading.main_thread() else ()
-    with ExitStack() as stack:
-        for number in (getattr(signal, name) for name in names if hasattr(signal, name)):
-            stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
-        yield

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from heeler_robot.bases.supervisor import open_base
+from heeler_robot.bases.open import open_base
 from heeler_robot.cameras.open import open_camera
 from heeler_robot.safety.rules import SafetySettings
 

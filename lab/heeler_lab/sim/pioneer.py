@@ -13,6 +13,8 @@ STEP_S = 0.02
 STEPS_A_STATUS = 5
 STEPS_A_PING = 2
 WATCHDOG_S = 2.0
+TOP_SPEED_MM_S = 1500
+TOP_TURN_DEG_S = 360
 NO_ECHO_M = 6.0
 VEL2_MM_S = 20
 SONAR_ON = 1 << 1
@@ -52,7 +54,7 @@ class Axis:
 
 class SimulatedPioneer:
     """Motors are off in each new session, and sonars fire one at a time. After 2 s with no packet the base
-    halts, and the next packet of any kind resumes the old motion."""
+    halts, and the next packet of any kind resumes the old motion. It is slow until SETV and SETRV come."""
 
     def __init__(self, body: Body, model: str = "p3dx-sh") -> None:
         self.model = find_model(model)
@@ -61,8 +63,8 @@ class SimulatedPioneer:
         self._started_at_s: float | None = None
         self._steps = 0
         self._heard_at_s = -math.inf
-        self._drive = Axis(top=1.2, acceleration=0.3)
-        self._turn = Axis(top=math.radians(150), acceleration=math.radians(100))
+        self._drive = Axis(top=0.75, acceleration=0.3)
+        self._turn = Axis(top=math.radians(50), acceleration=math.radians(100))
         self._pose = Pose(0.0, 0.0, 0.0)
         self._ranges_m: dict[int, float] = {}
         self._synced = 0
@@ -158,9 +160,9 @@ class SimulatedPioneer:
                 self._drive.setpoint = (left + right) / 2 * VEL2_MM_S / 1000
                 self._turn.setpoint = (right - left) / 2 * VEL2_MM_S * self.model.diff_conv
             case Op.SETV:
-                self._drive.top = abs(value) / 1000
+                self._drive.top = min(abs(value), TOP_SPEED_MM_S) / 1000
             case Op.SETRV:
-                self._turn.top = math.radians(abs(value))
+                self._turn.top = math.radians(min(abs(value), TOP_TURN_DEG_S))
             case Op.SETA:
                 self._drive.set_ramp(value / 1000)
             case Op.SETRA:
@@ -198,6 +200,6 @@ class SimulatedPioneer:
 
     def _config(self) -> bytes:
         names = b"Pioneer\0" + self.model.name.encode() + b"\0SIM\0"
-        tops = struct.pack("<B5H", 0, 360, 1500, 300, 2000, 500)
+        tops = struct.pack("<B5H", 0, TOP_TURN_DEG_S, TOP_SPEED_MM_S, 300, 2000, 500)
         rest = struct.pack("<3B2HB3H", 100, 0, 0, 0, 1, 0, 115, 16570, round(WATCHDOG_S * 1000))
         return bytes([status.CONFIG]) + names + tops + b"Heeler\0" + rest

@@ -1,56 +1,53 @@
-"""The real driver and safety rules, wired to a simulated Pioneer on the virtual clock."""
+"""The real Pioneer driver, wired to a simulated Pioneer on the virtual clock."""
 
-from heeler_lab.sim.pioneer import STEP_S, SimulatedPioneer
-from heeler_robot.bases.base import DriveCommand, Reading
-from heeler_robot.bases.pioneer.session import PioneerSession
-from heeler_robot.safety.rules import Safety, SafetySettings
+from heeler_lab.sim.pioneer import SimulatedPioneer
+from heeler_lab.sim.virtual_base import VirtualBase
+from heeler_robot.bases.pioneer.driver import PioneerDriver
+from heeler_robot.safety.rules import SafetySettings
 
 
-class VirtualBase:
-    """A `Base` whose clock starts at 0, and whose latch lasts as long as it does."""
+class VirtualCable:
+    """A `Wire` to a simulated Pioneer, whose time passes with `advance`."""
 
-    def __init__(self, pioneer: SimulatedPioneer, settings: SafetySettings) -> None:
+    def __init__(self, pioneer: SimulatedPioneer) -> None:
         self._pioneer = pioneer
-        self._safety = Safety(settings)
-        self._session = PioneerSession(self._safety)
-        self._steps = 0
-        self._answer = b""
+        self._now_s = 0.0
+        self._unread = b""
         self.plugged = True
-        """False pulls the cable."""
+
+    def driver(self, safety: SafetySettings) -> PioneerDriver:
+        return PioneerDriver("tcp://simulator", safety, lambda *_: self)
 
     def advance(self, now_s: float) -> None:
-        """Run the driver, the Pioneer and its body until `now_s`."""
-        while (at_s := self._steps * STEP_S) <= now_s + 1e-9:
-            self._steps += 1
-            heard = self._answer + self._pioneer.exchange(b"", at_s)
-            said = self._session.step(heard if self.plugged else b"", at_s)
-            self._answer = self._pioneer.exchange(said, at_s) if said and self.plugged else b""
+        self._now_s = now_s
+        self.write(b"", 0)
 
-    def readings(self, now_s: float) -> list[Reading]:
-        self.advance(now_s)
-        return self._session.take_readings()
+    def read(self) -> bytes:
+        unread, self._unread = self._unread, b""
+        return unread
 
-    def drive(self, order: DriveCommand) -> None:
-        self._safety.order(order)
+    def write(self, data: bytes, baud: int) -> None:
+        answer = self._pioneer.exchange(data if self.plugged else b"", self._now_s)
+        self._unread = self._unread + answer if self.plugged else b""
 
-    def latch(self, reason: str) -> None:
-        self._safety.latch(reason)
-
-    def release(self) -> None:
-        self._safety.latched = None
-
-    @property
-    def latched(self) -> str | None:
-        return self._safety.latched
-
-    @property
-    def connected(self) -> bool:
-        return self._session.connected((self._steps - 1) * STEP_S)
-
-    @property
-    def holding(self) -> str | None:
-        return self._session.verdict.holding
+    def close(self) -> None:
+        self._unread = b""
 
 
-def virtual_base(pioneer: SimulatedPioneer, settings: SafetySettings) -> VirtualBase:
-    return VirtualBase(pioneer, settings)
+class VirtualPioneer(VirtualBase):
+    """A simulated Pioneer as a `Base`."""
+
+    def __init__(self, pioneer: SimulatedPioneer, safety: SafetySettings) -> None:
+        self._cable = VirtualCable(pioneer)
+        self.plugged = True
+        """False pulls the cable."""
+        super().__init__(self._cable.driver(safety), safety)
+
+    def _step(self, now_s: float) -> None:
+        self._cable.plugged = self.plugged
+        self._cable.advance(now_s)
+        super()._step(now_s)
+
+
+def virtual_base(pioneer: SimulatedPioneer, settings: SafetySettings) -> VirtualPioneer:
+    return VirtualPioneer(pioneer, settings)

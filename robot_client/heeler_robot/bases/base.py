@@ -1,12 +1,19 @@
 """What the rest of the robot knows about its wheels."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from heeler.types.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Velocity:
+    """How fast the base moves and turns."""
+
     speed_m_s: float
     """Positive is forward."""
     turn_rad_s: float
@@ -40,6 +47,65 @@ class Pose(NamedTuple):
         return Pose(0.0, 0.0, -origin.heading_rad).plus(offset)
 
 
+ORIGIN = Pose(0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class BaseLimits:
+    """The base's size, and how fast it can go and stop. The defaults are cautious, for an unknown base."""
+
+    radius_m: float = 0.35
+    """Half the width."""
+    nose_m: float = 0.35
+    """From the centre, which it turns about, to the front."""
+    top_speed_m_s: float = 2.0
+    top_turn_rad_s: float = 2.5
+    braking_m_s2: float = 0.5
+    watchdog_s: float | None = None
+    """How long it drives on by itself when commands cease. 0 is for ever, and `None` is unknown."""
+
+
+PIONEER_LIMITS = BaseLimits(0.22, 0.25, 0.4, 1.2, 1.0, 2.0)
+"""Those of a DX on default settings. They stand for a recording that names none."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One sweep of a range sensor: a laser's fan of beams, or the single wide beam of a sonar transducer."""
+
+    sensor: str
+    """Its name. A scan replaces the same sensor's last one."""
+    mount: Pose
+    """Where the sensor is on the base."""
+    ranges_m: Sequence[float | None]
+    """A driver follows ROS's REP 117: inf is no return, -inf is too close to measure, and NaN or a number
+    outside the two limits is an error. In a `Reading` those are `max_m`, 0 and `None`."""
+    max_m: float
+    min_m: float = 0.0
+    first_rad: float = 0.0
+    """The first beam's direction, anticlockwise from the sensor's axis."""
+    step_rad: float = 0.0
+    beam_rad: float = 0.0
+    """The whole width of each beam. The return may come from anywhere across it."""
+    age_s: float = 0.0
+    """How much older it is than the odometry that it comes with."""
+    life_s: float = 0.35
+    """How long the base may advance on it."""
+
+    @property
+    def headings_rad(self) -> Floats:
+        """Each beam's direction in the base's frame."""
+        return self.mount.heading_rad + self.first_rad + self.step_rad * np.arange(len(self.ranges_m))
+
+    def cleaned(self) -> "Scan":
+        """A driver's scan as a `Reading` holds it: finite, and in whole millimetres."""
+        given = np.array(self.ranges_m, float)
+        ranges_m = np.where((given >= self.min_m) & (given <= self.max_m), given.round(3), np.nan)
+        ranges_m[(given == np.inf) | (given == self.max_m)] = self.max_m
+        ranges_m[given == -np.inf] = 0.0
+        return replace(self, ranges_m=tuple(r if r == r else None for r in ranges_m.tolist()), min_m=0.0)
+
+
 @dataclass(frozen=True)
 class DriveCommand:
     """A wish to move, which lapses unless a newer one follows."""
@@ -53,16 +119,20 @@ class DriveCommand:
 
 @dataclass(frozen=True)
 class Reading:
-    """One status packet from the base."""
+    """What the base knew of itself and its surroundings at one moment."""
 
     at_s: float
     pose: Pose
     velocity: Velocity
-    battery_v: float
+    battery_v: float | None
     holding: str | None
     """Why the safety rules keep the base from advancing."""
     echoes: tuple[tuple[float, float], ...] = ()
     """What the front sonars hear: metres ahead of the base's centre, and to its left."""
+    scans: tuple[Scan, ...] = ()
+    """Only those that are new since the last reading. Each was taken from `pose.plus(scan.mount)`."""
+    limits: BaseLimits = PIONEER_LIMITS
+    """As the safety rules apply them, with the settings laid over what the driver says."""
 
 
 class Base(Protocol):

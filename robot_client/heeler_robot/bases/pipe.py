@@ -4,7 +4,7 @@ import json
 import queue
 import threading
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import IO, Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
@@ -21,40 +21,44 @@ class Launch:
     """The driver's one argument."""
 
     address: str
-    settings: dict[str, Any]
+    safety: dict[str, Any]
+    base: dict[str, Any]
     data_dir: str
     pose: Pose
 
 
 @dataclass(frozen=True)
 class DriverRequest:
+    """From the client: an order, or word that an operator has released the stop."""
+
     order: DriveCommand | None = None
     release: bool = False
 
 
 @dataclass(frozen=True)
 class DriverReport:
-    """Also the driver's heartbeat."""
+    """From the driver's process: its news, and its heartbeat."""
 
     readings: tuple[Reading, ...] = ()
     connected: bool = False
     reachable: bool = False
-    """The port or connection is open, whether or not a Pioneer is at its other end."""
+    """The port or connection is open, whether or not a base is at its other end."""
     moving: bool = False
     holding: str | None = None
     latched: str | None = None
     unsaved: bool = False
     """The latch is in the driver's memory only."""
-    sonar_fresh: bool = False
-    model: str | None = None
-    baud: int = 9600
+    blindness: str | None = None
+    """Why the range sensors would allow no advance."""
+    name: str = "base"
+    memo: str = ""
     leaving: bool = False
     """The base is stopped and its session is being closed. No heartbeat follows."""
     fatal: str | None = None
 
 
 def encode(message: Launch | DriverRequest | DriverReport) -> str:
-    return json.dumps(asdict(message), default=float)
+    return json.dumps(message, default=lambda part: vars(part) if is_dataclass(part) else float(part))
 
 
 class Channel(Generic[Message]):

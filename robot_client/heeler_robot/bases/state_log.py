@@ -12,6 +12,8 @@ LASTING_S = 1.5
 
 
 class StateLog:
+    """Tells the user of connections, stops and lasting holds, from the driver's reports."""
+
     def __init__(self, address: str) -> None:
         self._address = address
         self._last = DriverReport()
@@ -21,7 +23,7 @@ class StateLog:
     def tell(self, report: DriverReport, now_s: float) -> None:
         last, self._last = self._last, report
         if report.connected and not last.connected:
-            log.info("Connected to a %s at %s.", report.model, self._address)
+            log.info("Connected to a %s at %s.", report.name, self._address)
         elif last.connected and not report.connected:
             log.warning("No status from the base at %s. Stopping it and reconnecting.", self._address)
         if report.latched and not last.latched:

@@ -6,15 +6,13 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 
 from heeler.errors import HeelerError
-from heeler_robot.bases.base import DriveCommand, Reading, Velocity
-from heeler_robot.bases.pioneer.session import COMMAND_GAP_S, GOODBYE, ORIGIN
-from heeler_robot.bases.pioneer.wire import WIRE_ERRORS, open_wire, recite, tcp_address
+from heeler_robot.bases.base import ORIGIN, DriveCommand, Reading, Velocity
+from heeler_robot.bases.drivers import make_driver
 from heeler_robot.bases.pipe import Channel, DriverReport, DriverRequest, Launch, encode
+from heeler_robot.bases.settings import BaseSettings
 from heeler_robot.bases.state_log import StateLog
 from heeler_robot.safety.latch import Latch
 from heeler_robot.safety.rules import SafetySettings
@@ -27,8 +25,9 @@ RESTING_PATIENCE_S = 10.0
 LAUNCH_S = 60.0
 UNREACHABLE_S = 3.0
 UNANSWERED_S = 12.0
-"""Time to try every baud rate twice."""
+"""Time to try every baud rate of a Pioneer twice."""
 RESCUE_S = 2.0
+RESCUE_RETRY_S = 0.02
 RESTART_S = 1.0
 
 if sys.platform == "win32":
@@ -40,19 +39,26 @@ else:
 class SupervisedBase:
     """A `Base`. If the driver dies or hangs, this stops the base, latches the stop and starts another."""
 
-    def __init__(self, address: str, settings: SafetySettings, data_dir: Path) -> None:
-        self._address, self._settings, self._data_dir = address, settings, data_dir.resolve()
+    def __init__(self, address: str, safety: SafetySettings, base: BaseSettings, data_dir: Path) -> None:
+        self._address, self._data_dir = address, data_dir.resolve()
+        self._settings = safety.model_dump(), base.model_dump()
+        self.reserve = make_driver(address, safety, base)
+        """A second instance of the driver, in this process, for when the first cannot stop the base."""
         self._latch = Latch(self._data_dir)
         self._latch_lock = threading.Lock()
         self._readings: deque[Reading] = deque(maxlen=100)
         self._pose = ORIGIN
         self._wants_motion = False
+        self._memo: str | None = None
         self._closing = threading.Event()
         self._news: StateLog | None = None
         self.report: DriverReport | None = None
         """The present driver's newest."""
-        self._launch()
         self._watcher = threading.Thread(target=self._watch, name="base watcher", daemon=True)
+
+    def start(self) -> None:
+        self.reserve.stand_by()
+        self._launch()
         self._watcher.start()
 
     def readings(self, now_s: float) -> list[Reading]:
@@ -116,6 +122,7 @@ class SupervisedBase:
         self._closing.set()
         self._channel.close()
         self._watcher.join()
+        self.reserve.stand_down()
 
     def _check(self) -> None:
         if (report := self.report) and report.fatal:
@@ -123,7 +130,7 @@ class SupervisedBase:
 
     def _launch(self) -> None:
         """Outside our process group and terminal, so that what kills us spares the driver."""
-        launch = Launch(self._address, self._settings.model_dump(), str(self._data_dir), self._pose)
+        launch = Launch(self._address, *self._settings, str(self._data_dir), self._pose)
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "heeler_robot.bases.process", encode(launch)],
             stdin=subprocess.PIPE,
@@ -142,12 +149,14 @@ class SupervisedBase:
                 self.process.kill()
             failed = self._reap(at_once=hung or bool(last and last.moving))
             if last is None or last.fatal:
+                if last and failed and self._memo is not None:
+                    self._rescue(self._memo)
                 self.report = last or DriverReport(fatal="The base's driver failed to start.")
                 self._channel.close()
                 return
             self.report = None
             if failed:
-                self._rescue(last.baud)
+                self._rescue(self._memo or "")
             self._channel.close()
             # A service manager ends both processes at once, and that is no fault.
             if self._closing.wait(0 if failed else RESTART_S):
@@ -169,6 +178,7 @@ class SupervisedBase:
             quiet_s = 0.0 if report else quiet_s + WATCH_S
             if report:
                 self.report = report
+                self._memo = report.memo if report.connected else self._memo
                 self._readings.extend(report.readings)
                 self._pose = report.readings[-1].pose if report.readings else self._pose
                 if self._news and not report.leaving:
@@ -189,26 +199,12 @@ class SupervisedBase:
             self.process.kill()
             return True
 
-    def _rescue(self, baud: int) -> None:
-        """The dead driver's session is still open, so the base obeys a stop with no handshake."""
+    def _rescue(self, memo: str) -> None:
         deadline_s = time.monotonic() + RESCUE_S
-        while time.monotonic() < deadline_s:
+        while True:
             try:
-                with closing(open_wire(self._address, baud)) as wire:
-                    recite(wire, GOODBYE, baud, COMMAND_GAP_S)
-                return
-            except WIRE_ERRORS:
-                time.sleep(COMMAND_GAP_S)
-
-
-@contextmanager
-def open_base(
-    address: str, settings: SafetySettings, data_dir: Path, *, quiet: bool = False
-) -> Iterator[SupervisedBase]:
-    """Waits until the base answers, and leaves it stopped with its motors off. `quiet` logs no news of it."""
-    tcp_address(address)
-    with closing(SupervisedBase(address, settings, data_dir)) as base:
-        base.wait_until_connected()
-        if not quiet:
-            base.tell_news()
-        yield base
+                return self.reserve.emergency_stop(memo)
+            except Exception as error:  # Whatever a user's driver raises, the stop must still be latched.
+                if time.monotonic() > deadline_s:
+                    return log.error("Cannot stop the base (%s). If it moves, press its stop button.", error)
+                time.sleep(RESCUE_RETRY_S)

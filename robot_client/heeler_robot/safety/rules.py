@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,96 +10,97 @@ from pydantic import Field
 
 from heeler.settings import Settings
 from heeler.types.arrays import Floats
-from heeler_robot.bases.base import DriveCommand, Pose, Velocity
+from heeler_robot.bases.base import BaseLimits, DriveCommand, Velocity
+from heeler_robot.bases.driver import BaseState
+from heeler_robot.safety.obstacles import Obstacles
 
 ORDER_LIFE_S = 0.35
 """From the capture of the frame behind an order. The rest of the promised 0.5 s is for delivery."""
 STATUS_LIFE_S = 0.35
-SONAR_LIFE_S = 0.8
-"""A real ring fires one transducer every 40 ms, so this allows each to miss a turn."""
+NEW_SESSION_S = 1.0
+"""After a silence this long, motors that are off were not necessarily switched off by somebody."""
 STALL_GRACE_S = 0.3
 """How long a base that was already stalled may try to get free."""
 REACTION_S = 0.1
-BRAKING_M_S2 = 1.0
 PERSON_RADIUS_M = 0.2
 SIDE_MARGIN_M = 0.02
-CONE_RAD = math.radians(15)
-SECTOR_RAD = np.radians([-5, 0, 5])
-"""Cones overlap beyond this, so what lies further off a transducer's axis is also heard by its neighbour."""
 SPEED_STEP_M_S = 0.01
 ARC_MIDDLES = (np.arange(32) + 0.5) / 32
 SPARE_SHARES = np.arange(1, 9) / 8
 
 NEAR_PERSON = "the person is close"
 NEAR_OBSTACLE = "an obstacle is in the way"
-NO_SONAR = "no fresh sonar; check its cable, or set safety.sonar_fitted = false if the base has none"
+NO_RANGES = (
+    "no fresh ranges from the sonar or laser; check its cable, or set safety.sonar_fitted = false "
+    "if the base has neither"
+)
+BLIND_AHEAD = "the sonar or laser measures nothing straight ahead; check that it is clean and faces forward"
 NO_STATUS = "no status from the base"
+NO_WATCHDOG = (
+    "the base does not say how long it drives on without commands; set safety.watchdog_s to that time"
+)
 STALE = "no order from a fresh frame"
 
 
 class SafetySettings(Settings):
-    max_speed_m_s: float = Field(0.4, gt=0, le=1.2)
-    """The base never goes faster, whatever it is told."""
+    """The limits that the safety rules keep."""
+
+    max_speed_m_s: float = Field(0.4, gt=0, le=2)
+    """The base never goes faster than this, nor than it says that it can."""
     max_turn_rad_s: float = Field(1.2, gt=0, le=2.5)
     """The base never turns faster."""
     clearance_m: float = Field(0.1, ge=0.05, le=2)
     """The gap left in front of an obstacle or the person, even when the cable is pulled."""
-    watchdog_s: float = Field(2.0, ge=0.2, le=10)
-    """How long the base drives on by itself without commands. If it reports a longer time, that counts."""
+    watchdog_s: float | None = Field(None, ge=0.2, le=10)
+    """How long the base drives on by itself without commands. If it reports a longer time, that counts.
+    A base that reports none is driven only with this set; on ROS 2 it stands for 2 s."""
     sonar_fitted: bool = True
-    """Set to false only for a base with no front sonar. It then sees no obstacle but the person."""
+    """Set to false only for a base with no front sonar or laser. It then sees no obstacle but the person."""
     bumpers_fitted: bool = True
     """Set to false only for a base with no bumpers that reports them as pressed."""
 
-
-class Echo(NamedTuple):
-    at_s: float
-    transducer: Pose
-    """Where it was when it fired, by odometry."""
-    range_m: float
-
-
-@dataclass(frozen=True)
-class BaseState:
-    """What the base last said of itself."""
-
-    at_s: float
-    pose: Pose
-    echoes: tuple[Echo | None, ...]
-    """The newest of each front transducer."""
-    motors_on: bool
-    stop_button: bool
-    bumped: bool
-    stalled: bool
-    radius_m: float
-    nose_m: float
-    """From the centre to the front."""
-    watchdog_s: float | None
-    """As the base reports it; 0 means switched off."""
-
-    def sonar_fresh(self, now_s: float) -> bool:
-        return all(echo and now_s - echo.at_s <= SONAR_LIFE_S for echo in self.echoes)
-
-    @cached_property
-    def echo_points(self) -> Floats:
-        """Where the echoes may have come from, straight ahead included: a column of x + iy from the base."""
-        rows = [(*echo.transducer.seen_from(self.pose), echo.range_m) for echo in self.echoes if echo]
-        x, y, heading, range_m = np.array(rows).T[..., None]
-        bearings = np.hstack([heading + SECTOR_RAD, np.where(np.abs(heading) < CONE_RAD, 0, heading)])
-        return (x + 1j * y + range_m * np.exp(1j * bearings)).reshape(-1, 1)
+    def applied_to(self, limits: BaseLimits) -> BaseLimits:
+        """The more cautious of each pair. A watchdog that the base reports as off stays off."""
+        reported_s = limits.watchdog_s
+        return replace(
+            limits,
+            top_speed_m_s=min(limits.top_speed_m_s, self.max_speed_m_s),
+            top_turn_rad_s=min(limits.top_turn_rad_s, self.max_turn_rad_s),
+            watchdog_s=self.watchdog_s
+            if reported_s is None
+            else reported_s and max(reported_s, self.watchdog_s or 0),
+        )
 
 
 class SafetyVerdict(NamedTuple):
+    """What the wheels may do, and why they may not advance if that is so."""
+
     velocity: Velocity
     holding: str | None = None
 
 
+def blind_run_m(speed_m_s: float, limits: BaseLimits) -> float:
+    """How far the base goes from this speed if its cable is pulled now: until its watchdog, then braking."""
+    blind_s = max(limits.watchdog_s or math.inf, STATUS_LIFE_S) + REACTION_S
+    return speed_m_s and speed_m_s * (blind_s + speed_m_s / (2 * limits.braking_m_s2))
+
+
+def person_gap_m(speed_m_s: float, limits: BaseLimits, clearance_m: float) -> float:
+    """How far from the base's centre the person must be for this speed to be allowed."""
+    return blind_run_m(speed_m_s, limits) + limits.nose_m + clearance_m + PERSON_RADIUS_M
+
+
 class Safety:
+    """Takes the base's states and the pilot's orders, and says what the wheels may do at any moment."""
+
     def __init__(self, settings: SafetySettings) -> None:
         self._settings = settings
         self.latched: str | None = None
         """What latched a stop. Only an operator's release may set it back."""
-        self.senses: BaseState | None = None
+        self._state: BaseState | None = None
+        self._limits = BaseLimits()
+        self._obstacles = Obstacles()
+        self._cleared: tuple[Velocity, float] | None = None
         self._order: DriveCommand | None = None
         self._halted_at_s = -math.inf
         self._still_at_s = -math.inf
@@ -111,23 +111,39 @@ class Safety:
     def order(self, order: DriveCommand) -> None:
         self._order = order
 
-    def sense(self, senses: BaseState | None) -> None:
-        """Take a status packet, or `None` when the session with the base has ended."""
-        before, self.senses = self.senses, senses
-        if senses is None:
-            return
-        if senses.bumped and self._settings.bumpers_fitted:
+    def sense(self, state: BaseState, limits: BaseLimits) -> None:
+        """The state's scans are cleaned ones, and the settings have been applied to the limits."""
+        before, self._state, self._limits, self._cleared = self._state, state, limits, None
+        for scan in state.scans:
+            self._obstacles.add(scan, state.pose, state.at_s)
+        if state.bumped and self._settings.bumpers_fitted:
             self.latch("a bumper")
-        if before and before.motors_on:
-            if senses.stop_button and not before.stop_button:
+        if before and before.motors_on and state.at_s - before.at_s < NEW_SESSION_S:
+            if state.stop_button and not before.stop_button:
                 self.latch("the base's stop button")
-            elif not senses.motors_on:
+            elif not state.motors_on:
                 self.latch("the motors being switched off")
-            elif senses.stalled and (not before.stalled or senses.at_s - self._still_at_s > STALL_GRACE_S):
+            elif state.stalled and (not before.stalled or state.at_s - self._still_at_s > STALL_GRACE_S):
                 self.latch("a stalled wheel")
 
+    def disconnect(self) -> None:
+        self._state, self._obstacles = None, Obstacles()
+
+    def connected(self, now_s: float) -> bool:
+        return self._state is not None and -REACTION_S <= now_s - self._state.at_s <= STATUS_LIFE_S
+
+    def blindness(self, now_s: float) -> str | None:
+        """Why the range sensors allow no advance, whatever is in the way."""
+        if not self._settings.sonar_fitted:
+            return None
+        if self._state is None:
+            return NO_RANGES
+        if self._obstacles.fresh_sensors(now_s) < max(self._state.range_sensors, 1):
+            return self._state.scan_fault or NO_RANGES
+        return None if self._obstacles.covers_ahead else BLIND_AHEAD
+
     def limit(self, now_s: float) -> SafetyVerdict:
-        """What the wheels may do now: never backward, and turning on the spot whatever the sonar hears."""
+        """What the wheels may do now: never backward, and turning on the spot whatever is in the way."""
         verdict = self._judge(now_s)
         if verdict.velocity == Velocity.ZERO:
             self._still_at_s = now_s
@@ -137,8 +153,7 @@ class Safety:
         if fault := self._fault(now_s):
             self._halted_at_s = now_s
             return SafetyVerdict(Velocity.ZERO, fault)
-        order, senses = self._order, self.senses
-        assert senses
+        order, limits = self._order, self._limits
         if order is None or order.velocity == Velocity.ZERO:
             return SafetyVerdict(Velocity.ZERO)
         # An order from before a fault ended is not fresh, however young it is.
@@ -147,57 +162,68 @@ class Safety:
         speed, turn = order.velocity.speed_m_s, order.velocity.turn_rad_s
         if not math.isfinite(speed + turn + (order.person_range_m or 0)):
             return SafetyVerdict(Velocity.ZERO, "the order is not a number")
-        turn = max(-self._settings.max_turn_rad_s, min(turn, self._settings.max_turn_rad_s))
+        turn = max(-limits.top_turn_rad_s, min(turn, limits.top_turn_rad_s))
         if speed <= 0:
             return SafetyVerdict(Velocity(0.0, turn))
-        return self._advance(min(speed, self._settings.max_speed_m_s), turn, order, senses, now_s)
+        return self._advance(min(speed, limits.top_speed_m_s), turn, order, now_s)
 
     def _fault(self, now_s: float) -> str | None:
-        senses = self.senses
-        if senses and senses.bumped and self._settings.bumpers_fitted:
+        state = self._state
+        if state and state.bumped and self._settings.bumpers_fitted:
             return "a bumper is pressed; free it, or set safety.bumpers_fitted = false if the base has none"
         if self.latched:
             return f"stopped by {self.latched}"
-        if senses is None or now_s - senses.at_s > STATUS_LIFE_S:
+        if state is None or not self.connected(now_s):
             return NO_STATUS
-        if senses.stop_button:
+        if state.stop_button:
             return "the base's stop button is down; release it"
-        if not senses.motors_on:
+        if not state.motors_on:
             return "the motors are off; press the MOTORS button on the base"
-        if senses.watchdog_s == 0:
-            return "the base's watchdog is switched off; set it to 2000 ms in the base's firmware settings"
+        if self._limits.watchdog_s is None:
+            return NO_WATCHDOG
+        if self._limits.watchdog_s == 0:
+            return "the base's watchdog is switched off; set it to 2000 ms or less in the base's firmware"
         return None
 
-    def _advance(
-        self, wish_m_s: float, turn: float, order: DriveCommand, senses: BaseState, now_s: float
-    ) -> SafetyVerdict:
+    def _advance(self, wish_m_s: float, turn: float, order: DriveCommand, now_s: float) -> SafetyVerdict:
         """The fastest speed at which the base would stop short of everything if its cable were pulled now."""
-        settings = self._settings
-        blind_s = max(settings.watchdog_s, senses.watchdog_s or 0) + REACTION_S
-
-        def rolling_s(speed: float) -> float:
-            return blind_s + speed / (2 * BRAKING_M_S2)
-
-        if order.person_range_m is not None:
-            gap_m = order.person_range_m - PERSON_RADIUS_M - senses.nose_m - settings.clearance_m
+        limits, clearance_m = self._limits, self._settings.clearance_m
+        if (range_m := order.person_range_m) is not None:
             age_s = now_s - order.seen_at_s
-            wish_m_s = _fastest(wish_m_s, lambda speed: speed * (age_s + rolling_s(speed)) <= gap_m)
+            wish_m_s = _fastest(
+                wish_m_s, lambda v: v * age_s + person_gap_m(v, limits, clearance_m) <= range_m
+            )
             if not wish_m_s:
                 return SafetyVerdict(Velocity(0.0, turn), NEAR_PERSON)
-        if not settings.sonar_fitted:
+        if blindness := self.blindness(now_s):
+            return SafetyVerdict(Velocity(0.0, turn), blindness)
+        if not self._settings.sonar_fitted:
             return SafetyVerdict(Velocity(wish_m_s, turn))
-        if not senses.sonar_fresh(now_s):
-            return SafetyVerdict(Velocity(0.0, turn), NO_SONAR)
-        points = senses.echo_points
+        wish = Velocity(wish_m_s, turn)
+        if (
+            self._cleared is None or self._cleared[0] != wish
+        ):  # A laser's points make this too dear to repeat.
+            self._cleared = wish, self._clear_speed_m_s(wish)
+        speed_m_s = self._cleared[1]
+        return SafetyVerdict(Velocity(speed_m_s, turn), None if speed_m_s else NEAR_OBSTACLE)
+
+    def _clear_speed_m_s(self, wish: Velocity) -> float:
+        if self._obstacles.too_close:
+            return 0.0
+        assert self._state
+        limits = self._limits
+        spare_m = self._settings.clearance_m + max(limits.nose_m - limits.radius_m, 0)
+        width_m = limits.radius_m + SIDE_MARGIN_M
+        reach_m = blind_run_m(wish.speed_m_s, limits) + spare_m + width_m
+        points = self._obstacles.points(self._state.pose, reach_m)
         # A point that is already within the swept width blocks only a path that gets nearer to it.
-        allowed_m = np.minimum(senses.radius_m + SIDE_MARGIN_M, np.abs(points))
-        spare_m = settings.clearance_m + senses.nose_m - senses.radius_m
+        allowed_m = np.minimum(width_m, np.abs(points))
 
         def clear(speed: float) -> bool:
-            return bool((np.abs(points - _path(speed, turn, rolling_s(speed), spare_m)) >= allowed_m).all())
+            path = _path(speed, wish.turn_rad_s, blind_run_m(speed, limits) / speed, spare_m)
+            return bool((np.abs(points - path) >= allowed_m).all())
 
-        speed_m_s = _fastest(wish_m_s, clear)
-        return SafetyVerdict(Velocity(speed_m_s, turn), None if speed_m_s else NEAR_OBSTACLE)
+        return _fastest(wish.speed_m_s, clear)
 
 
 def _fastest(wish_m_s: float, safe: Callable[[float], bool]) -> float:

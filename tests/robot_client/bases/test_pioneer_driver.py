@@ -14,7 +14,7 @@ from heeler.errors import HeelerError
 from heeler_lab.sim.pioneer_server import serve_pty, serve_tcp
 from heeler_robot.bases import supervisor
 from heeler_robot.bases.base import Velocity
-from heeler_robot.bases.supervisor import open_base
+from heeler_robot.bases.open import open_base
 from heeler_robot.safety.latch import Latch
 from heeler_robot.safety.rules import SafetySettings
 from support.pioneer import CRUISE, WatchedPioneer, drive_until, heeler, wait_for
@@ -58,7 +58,7 @@ def test_a_serial_base_is_found_at_its_baud_rate_driven_and_left_closed(pioneer,
     with serve_pty(pioneer, baud=19200) as device:
         with open_base(device, SETTINGS, tmp_path) as base:
             cruise(base, pioneer)
-            assert base.report.baud == 19200
+            assert base.report.name == "p3dx-sh (19200 baud)"
         assert (pioneer.setpoint, pioneer.motors_on, pioneer.open) == (Velocity.ZERO, False, False)
         assert base.latched is None
 

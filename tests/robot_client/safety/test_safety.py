@@ -7,7 +7,9 @@ import pytest
 
 from heeler_lab.sim import pioneer as firmware
 from heeler_robot.bases.base import Velocity
-from heeler_robot.safety.rules import NEAR_OBSTACLE, NO_SONAR
+from heeler_robot.bases.pioneer.models import MODELS
+from heeler_robot.bases.pioneer.packets import Op
+from heeler_robot.safety.rules import NEAR_OBSTACLE, NO_RANGES
 from support.pioneer import CRUISE, Rig, wall
 
 FAST = Velocity(5.0, 0.0)
@@ -62,7 +64,7 @@ def test_speed_and_turn_are_limited_and_the_base_never_reverses():
 def test_the_base_stops_short_of_a_wall_and_may_still_turn():
     rig = Rig(wall(1.5 - 2j, 1.5 + 2j)).run(15)
     assert rig.base.holding == NEAR_OBSTACLE
-    assert 0.1 < rig.floor.gap_m() < 0.2
+    assert 0.15 < rig.floor.gap_m() < 0.2
     assert rig.run(1, Velocity(0, 1)).floor.pose.heading_rad > 0.5
 
 
@@ -71,7 +73,7 @@ def test_silent_sonar_stops_the_advance_unless_none_is_fitted():
         rig = cruising(sonar_fitted=fitted)
         rig.pioneer.sonar_on = False
         assert rig.run(1).pioneer.setpoint == (Velocity.ZERO if fitted else CRUISE)
-        assert rig.base.holding == (NO_SONAR if fitted else None)
+        assert rig.base.holding == (NO_RANGES if fitted else None)
 
 
 def pulled_cable_walk(seed):
@@ -117,6 +119,32 @@ def test_a_base_whose_watchdog_is_off_is_not_driven(monkeypatch):
     monkeypatch.setattr(firmware, "WATCHDOG_S", 0.0)
     rig = Rig().run(2)
     assert "watchdog" in rig.base.holding and rig.pioneer.told_to_move_at_s is None
+
+
+def test_a_shorter_watchdog_in_the_firmware_counts_unless_a_longer_one_is_set(monkeypatch):
+    monkeypatch.setattr(firmware, "WATCHDOG_S", 0.5)
+    rigs = Rig(max_speed_m_s=1.0), Rig(max_speed_m_s=1.0, watchdog_s=2.0)
+    for rig in rigs:
+        rig.run(4, FAST, person_x_m=lambda _, rig=rig: rig.floor.pose.x_m + 1.8)
+    assert [rig.pioneer.velocity.speed_m_s for rig in rigs] == pytest.approx([1.0, 0.5], abs=0.03)
+
+
+@pytest.mark.parametrize(("limit_m_s", "pace_m_s"), [(1.0, 1.0), (2.0, 1.5)])
+def test_one_setting_raises_the_pace_up_to_what_the_base_can_do(limit_m_s, pace_m_s, monkeypatch):
+    monkeypatch.setattr(firmware, "WATCHDOG_S", 0.5)
+    rig = Rig(max_speed_m_s=limit_m_s).run(5, FAST)
+    assert rig.pioneer.velocity.speed_m_s == rig.readings[-1].limits.top_speed_m_s == pace_m_s
+
+
+@pytest.mark.parametrize("model", ["p2dx", "p3at"])
+@pytest.mark.parametrize("sonar", [2, 3, 4, 5])
+@pytest.mark.parametrize("turn_rad_s", [0, 1.2, -1.2])
+def test_an_echo_ahead_within_a_quarter_metre_blocks_any_advance(model, sonar, turn_rad_s):
+    rig = Rig(model=model)
+    rig.floor.echo_m = lambda mount: 0.24 if mount == MODELS[model].sonars[sonar] else math.inf
+    rig.run(3, Velocity(0.3, turn_rad_s))
+    assert rig.base.holding == NEAR_OBSTACLE
+    assert not any(value for _, op, value in rig.pioneer.heard if op == Op.VEL)
 
 
 def test_the_cap_lets_the_base_keep_up_with_a_slow_walker():
@@ -187,3 +215,11 @@ def test_a_stall_flag_that_stays_up_latches_again_soon_after_the_release():
 def test_echoes_are_reported_in_the_frame_of_the_base():
     rig = Rig(wall(1 + 0.58j, 1 + 0.6j)).run(2, None)
     assert list(rig.readings[-1].echoes) == [pytest.approx((1, 0.58), abs=0.03)]
+
+
+def test_a_reading_holds_only_the_transducers_that_have_just_fired():
+    readings = Rig(wall(1 - 2j, 1 + 2j)).run(2, None).readings[-4:]
+    assert {len(reading.scans) for reading in readings} == {2, 3}
+    newest = {scan.sensor: scan for reading in readings for scan in reading.scans}
+    assert newest["sonar 3"].ranges_m == pytest.approx([0.834], abs=0.002)
+    assert newest["sonar 0"].ranges_m == (newest["sonar 0"].max_m,)

@@ -1,4 +1,4 @@
-"""What differs between the models. The conversion factors and sonar places are those of ARIA 2.9.1."""
+"""What differs between the models. The conversion factors and sonar places are those of ARIA."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,6 +12,8 @@ HEADING_COUNTS = 4096
 
 @dataclass(frozen=True)
 class Model:
+    """One type of Pioneer: its units, its sonar ring and its size."""
+
     name: str
     mm_a_count: float
     """DistConv: of the odometry."""
@@ -44,6 +46,10 @@ MODELS = {
         Model("p2ce", 0.826, 0.268, 0.0057, *_DX),
         Model("p2at", 1.32, 0.268, 0.0034, *_AT),
         Model("p2d8", 0.485, 1.0, 0.0056, *_DX),
+        Model("p2d8+", 0.485, 1.0, 0.0056, *_DX),
+        Model("p2df", 0.485, 0.268, 0.0060, *_DX),
+        Model("p2at8", 1.32, 1.0, 0.0034, *_AT),
+        Model("p2at8+", 0.465, 1.0, 0.0034, *_AT),
         Model("p3dx", 0.485, 1.0, 0.0056, *_DX),
         Model("p3dx-sh", 1.0, 1.0, 0.0056, *_DX),
         Model("p3at", 0.465, 1.0, 0.0034, *_AT),

@@ -1,26 +1,16 @@
-"""One conversation with a Pioneer, as a state machine: bytes and time go in, bytes come out.
-
-The driver process and the simulator's virtual clock run this same code.
-"""
+"""One conversation with a Pioneer, as a state machine: bytes and time go in, states and bytes come out."""
 
 import math
 from collections import deque
+from dataclasses import replace
 from enum import Enum, auto
 from itertools import cycle
 
-from heeler_robot.bases.base import Pose, Reading, Velocity
+from heeler_robot.bases.base import ORIGIN, BaseLimits, Pose, Scan, Velocity
+from heeler_robot.bases.driver import BaseState
 from heeler_robot.bases.pioneer import status as packets
 from heeler_robot.bases.pioneer.models import Model, find_model
 from heeler_robot.bases.pioneer.packets import Op, Parser, command
-from heeler_robot.safety.rules import (
-    BRAKING_M_S2,
-    NO_STATUS,
-    STATUS_LIFE_S,
-    BaseState,
-    Echo,
-    Safety,
-    SafetyVerdict,
-)
 
 BAUD_RATES = (9600, 38400, 19200, 115200, 57600)
 COMMAND_GAP_S = 0.019
@@ -31,10 +21,15 @@ LISTEN_S = 0.25
 CLOSING_S = 0.45
 ANSWER_S = 0.5
 SILENCE_S = 1.0
-REMIND_S = 0.5
+REMIND_S = 0.2
+CONFIG_PATIENCE_S = 1.5
+"""Until CONFIG is answered or this has passed, no state is passed on, and so the base is not driven."""
 ECHO_LIMIT_M = 4.99
 """AMRISim reports no echo as 5 m."""
-ORIGIN = Pose(0.0, 0.0, 0.0)
+CONE_RAD = math.radians(30)
+SONAR_LIFE_S = 0.8
+"""A real ring fires one transducer every 40 ms, so this allows each to miss a turn."""
+BRAKING_M_S2 = 1.0
 ACCELERATION_MM_S2 = 600
 TURN_ACCELERATION_DEG_S2 = 170
 
@@ -50,47 +45,38 @@ RAMPS = (
     command(Op.SETRA, TURN_ACCELERATION_DEG_S2),
     command(Op.SETRA, -TURN_ACCELERATION_DEG_S2),
 )
-"""Repeated in turn, because the safety rules count on the braking rate and nothing is acknowledged."""
-GREETING = (command(Op.OPEN, 1), STOP, command(Op.CONFIG, 1), *RAMPS, command(Op.SONAR, 1))
+CONFIG = command(Op.CONFIG, 1)
+ENABLE = command(Op.ENABLE, 1)
 
 
-class Phase(Enum):
+class SessionPhase(Enum):
+    """How far the conversation has come."""
+
     SETTLING = auto()
     SYNCING = auto()
     OPEN = auto()
 
 
 class PioneerSession:
-    def __init__(self, safety: Safety, pose: Pose = ORIGIN) -> None:
-        self._safety = safety
-        self._pose = pose
-        self._readings: deque[Reading] = deque(maxlen=100)
+    """Finds the baud rate, shakes hands, keeps the setpoints coming, and starts over after a silence."""
+
+    def __init__(self, top: Velocity) -> None:
+        """`top` is the most that will be asked for, which the firmware is told to hold to as well."""
+        self._top = top
         self._queue: deque[bytes] = deque()
         self._sent_at_s = -math.inf
         self._bauds = deque(BAUD_RATES)
-        self._ramps = cycle(RAMPS)
-        self._watchdog_s: float | None = None
+        self._pose = ORIGIN
+        self._state: BaseState | None = None
         self.model: Model | None = None
-        self.verdict = SafetyVerdict(Velocity.ZERO, NO_STATUS)
+        self.limits = BaseLimits()
+        self.wants_enable = False
         self.plug(0.0, serial=False)
 
     @property
     def baud(self) -> int:
-        """The rate at which a serial port must send what `step` returns."""
+        """The rate at which a serial port must send what `speak` returns."""
         return self._bauds[0]
-
-    @property
-    def moving(self) -> bool:
-        """Whether the base was last told to move."""
-        return self._setpoints != (0, 0)
-
-    def connected(self, now_s: float) -> bool:
-        return now_s - self._status_at_s <= STATUS_LIFE_S
-
-    def take_readings(self) -> list[Reading]:
-        readings = list(self._readings)
-        self._readings.clear()
-        return readings
 
     def plug(self, now_s: float, *, serial: bool) -> None:
         """Start afresh on a wire that has just been opened."""
@@ -98,44 +84,43 @@ class PioneerSession:
         # Over TCP, listen first: AMRISim would take an early STOP or CLOSE for part of the handshake.
         self._restart(now_s, close=serial)
 
-    def unplug(self) -> None:
-        self._safety.sense(None)
-        self._status_at_s = -math.inf
-        self._setpoints = (0, 0)
-
-    def step(self, data: bytes, now_s: float) -> bytes:
-        """Take what the base sent, and return at most one command for it."""
+    def hear(self, data: bytes, now_s: float) -> BaseState | None:
+        """Take what the base sent. Several status packets come out as one state."""
         for payload in self._parser.feed(data, now_s):
             self._heard = True
             self._receive(payload, now_s)
+        state, self._state = self._state, None
+        return state
+
+    def speak(self, velocity: Velocity, now_s: float) -> bytes:
+        """At most one command."""
         if now_s - self._sent_at_s < COMMAND_GAP_S:
             return b""
         if now_s > self._deadline_s and not self._queue:
             self._time_out(now_s)
-        self.verdict = self._safety.limit(now_s)
-        if self._phase is Phase.OPEN:
-            self._drive(self.verdict.velocity, now_s)
+        if self._phase is SessionPhase.OPEN:
+            self._drive(velocity, now_s)
         if not self._queue:
             return b""
         self._sent_at_s = now_s
         return self._queue.popleft()
 
     def _restart(self, now_s: float, *, close: bool) -> None:
-        self.unplug()
-        self._phase = Phase.SETTLING
+        self._setpoints = (0, 0)
+        self._phase = SessionPhase.SETTLING
         self._deadline_s = now_s + (CLOSING_S if close else LISTEN_S)
         self._heard = False
         self._closed = close
         self._queue = deque((STOP, CLOSE) if close else ())
 
     def _time_out(self, now_s: float) -> None:
-        if self._phase is Phase.SETTLING:
-            self._phase = Phase.SYNCING
+        if self._phase is SessionPhase.SETTLING:
+            self._phase = SessionPhase.SYNCING
             if self._closed:
                 self._queue.append(STOP)  # To a base that was plugged in just now, SYNC0 means "carry on".
             self._ask(Op.SYNC0, now_s)
             return
-        if self._phase is Phase.SYNCING and not self._heard:
+        if self._phase is SessionPhase.SYNCING and not self._heard:
             self._bauds.rotate(-1)
         self._restart(now_s, close=True)
 
@@ -145,16 +130,18 @@ class PioneerSession:
         self._deadline_s = now_s + ANSWER_S
 
     def _receive(self, payload: bytes, now_s: float) -> None:
-        if self._phase is Phase.OPEN:
+        if self._phase is SessionPhase.OPEN:
             if packets.is_status(payload):
                 self._sense(payload, now_s)
-            elif payload[0] == packets.CONFIG:
-                self._watchdog_s = packets.decode_watchdog_s(payload)
+            elif payload[0] == packets.CONFIG and (firmware := packets.decode_config(payload)):
+                self._configure(firmware)
         elif packets.is_status(payload):
-            if self._phase is Phase.SYNCING or not self._closed:  # An earlier client left the base open.
+            if (
+                self._phase is SessionPhase.SYNCING or not self._closed
+            ):  # An earlier client left the base open.
                 self._restart(now_s, close=True)
                 self._heard = True
-        elif self._phase is Phase.SYNCING and payload[0] == self._asked:
+        elif self._phase is SessionPhase.SYNCING and payload[0] == self._asked:
             if self._asked is not Op.SYNC2:
                 self._ask(Op(self._asked + 1), now_s)
             elif identity := packets.decode_identity(payload):
@@ -162,55 +149,67 @@ class PioneerSession:
                 self._open(find_model(subtype, name), now_s)
 
     def _open(self, model: Model, now_s: float) -> None:
-        self._phase = Phase.OPEN
+        self._phase = SessionPhase.OPEN
         self._deadline_s = now_s + 2 * SILENCE_S
-        self._queue = deque(GREETING)
+        self._patient_until_s = now_s + CONFIG_PATIENCE_S
         self.model = model
+        self.limits = BaseLimits(
+            model.radius_m, model.nose_m, self._top.speed_m_s, self._top.turn_rad_s, BRAKING_M_S2
+        )
         self._odometry = packets.WheelOdometry(model, self._pose)
-        self._echoes: list[Echo | None] = [None] * len(model.sonars)
-        self._watchdog_s = None
-        self._wants_enable = False
-        self._reminded_at_s = self._repeated_at_s = -math.inf
+        self._queue = deque((command(Op.OPEN, 1), STOP, CONFIG, command(Op.SONAR, 1), *self._settings()))
+        self._reminders = cycle((CONFIG, *self._settings()))
+        self._reminded_at_s = self._repeated_at_s = self._status_at_s = -math.inf
+        self.wants_enable = False
+
+    def _configure(self, firmware: packets.Firmware) -> None:
+        self.limits = replace(
+            self.limits,
+            top_speed_m_s=min(self._top.speed_m_s, firmware.top_speed_m_s or math.inf),
+            top_turn_rad_s=min(self._top.turn_rad_s, firmware.top_turn_rad_s or math.inf),
+            watchdog_s=firmware.watchdog_s,
+        )
+        self._reminders = cycle(self._settings())
+
+    def _settings(self) -> tuple[bytes, ...]:
+        """Repeated in turn, because the safety rules count on them and nothing is acknowledged."""
+        speed_mm_s, turn_deg_s = _setpoints(Velocity(self.limits.top_speed_m_s, self.limits.top_turn_rad_s))
+        return (*RAMPS, command(Op.SETV, speed_mm_s), command(Op.SETRV, turn_deg_s))
 
     def _sense(self, payload: bytes, now_s: float) -> None:
         model = self.model
         assert model
         if (status := packets.decode_status(payload, model)) is None:
             return
-        self._status_at_s = now_s
-        self._deadline_s = now_s + SILENCE_S
-        self._wants_enable = not status.motors_on and not status.stop_button
-        self._pose = pose = self._odometry.update(status.counts)
-        for index, mount in enumerate(model.sonars):
-            if index in status.ranges_m:
-                self._echoes[index] = Echo(now_s, pose.plus(mount), status.ranges_m[index])
-        self._safety.sense(
-            BaseState(
-                at_s=now_s,
-                pose=pose,
-                echoes=tuple(self._echoes),
-                motors_on=status.motors_on,
-                stop_button=status.stop_button,
-                bumped=status.bumped,
-                stalled=status.stalled,
-                radius_m=model.radius_m,
-                nose_m=model.nose_m,
-                watchdog_s=self._watchdog_s,
-            )
+        self._status_at_s, self._deadline_s = now_s, now_s + SILENCE_S
+        self._pose = self._odometry.update(status.counts)
+        self.wants_enable = False
+        if self.limits.watchdog_s is None and now_s < self._patient_until_s:
+            return
+        scans = [
+            _echo(index, mount, status.ranges_m[index])
+            for index, mount in enumerate(model.sonars)
+            if index in status.ranges_m
+        ]
+        unread = self._state
+        self._state = BaseState(
+            at_s=now_s,
+            pose=self._pose,
+            velocity=status.velocity,
+            scans=[*(unread.scans if unread else ()), *scans],
+            range_sensors=len(model.sonars),
+            battery_v=status.battery_v,
+            motors_on=status.motors_on,
+            stop_button=status.stop_button,
+            bumped=status.bumped or bool(unread and unread.bumped),
+            stalled=status.stalled or bool(unread and unread.stalled),
         )
-        echoes = tuple(
-            echo.transducer.seen_from(pose).plus(Pose(echo.range_m, 0.0, 0.0))[:2]
-            for echo in self._echoes
-            if echo and echo.range_m < ECHO_LIMIT_M
-        )
-        holding = self.verdict.holding
-        self._readings.append(Reading(now_s, pose, status.velocity, status.battery_v, holding, echoes))
 
     def _drive(self, velocity: Velocity, now_s: float) -> None:
         """Repeat explicit setpoints, never a bare PULSE. A halt overtakes whatever is waiting."""
-        setpoints = (round(velocity.speed_m_s * 1000), round(math.degrees(velocity.turn_rad_s)))
+        setpoints = _setpoints(velocity)
         halting = setpoints == (0, 0)
-        if halting and self.moving:
+        if halting and self._setpoints != (0, 0):
             self._queue.clear()
         if self._queue:
             return
@@ -219,7 +218,24 @@ class PioneerSession:
             self._queue.extend(
                 HALT if halting else (command(Op.VEL, setpoints[0]), command(Op.RVEL, setpoints[1]))
             )
-            if now_s - self._reminded_at_s >= REMIND_S and self.connected(now_s):
+            # With the cable out, a reminder could be the first packet to get through, and revive the motion.
+            if now_s - self._reminded_at_s >= REMIND_S > now_s - self._status_at_s:
                 self._reminded_at_s = now_s
-                enable = self._wants_enable and not self._safety.latched
-                self._queue.append(command(Op.ENABLE, 1) if enable else next(self._ramps))
+                self._queue.append(self._reminder())
+
+    def _reminder(self) -> bytes:
+        if self.wants_enable:
+            self.wants_enable = False
+            return ENABLE
+        if self.limits.watchdog_s is None and self._reminded_at_s < self._patient_until_s:
+            return CONFIG
+        return next(self._reminders)
+
+
+def _setpoints(velocity: Velocity) -> tuple[int, int]:
+    return round(velocity.speed_m_s * 1000), round(math.degrees(velocity.turn_rad_s))
+
+
+def _echo(index: int, mount: Pose, range_m: float) -> Scan:
+    ranges_m = (min(range_m, ECHO_LIMIT_M),)
+    return Scan(f"sonar {index}", mount, ranges_m, ECHO_LIMIT_M, beam_rad=CONE_RAD, life_s=SONAR_LIFE_S)

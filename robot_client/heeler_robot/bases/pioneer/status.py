@@ -3,6 +3,7 @@
 import math
 import struct
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from heeler_robot.bases.base import Pose, Velocity
 from heeler_robot.bases.pioneer.models import HEADING_COUNTS, Model
@@ -14,6 +15,8 @@ SONAR = struct.Struct("<BH")
 TAIL = struct.Struct("<5xHxh")
 """Newer firmware adds a wider battery field and the turn rate."""
 MOTORS_ON, STOP_BUTTON = 1 << 0, 1 << 5
+TOPS = struct.Struct("<xHH6x")
+"""What precedes the name in a CONFIG reply: the top turn in degrees a second, and the top speed in mm/s."""
 WATCHDOG = struct.Struct("<12xH")
 """What follows the name in a CONFIG reply, up to the watchdog's milliseconds."""
 
@@ -71,10 +74,22 @@ def decode_identity(payload: bytes) -> tuple[str, str] | None:
     return (words[0], words[2]) if len(words) > 2 else None
 
 
-def decode_watchdog_s(payload: bytes) -> float | None:
-    """From a CONFIG reply: three strings, 11 bytes, the name, then fixed fields."""
-    fields = payload[1:].split(b"\0", 3)[-1][11:].partition(b"\0")[2]
-    return WATCHDOG.unpack_from(fields)[0] / 1000 if len(fields) >= WATCHDOG.size else None
+class Firmware(NamedTuple):
+    """What a CONFIG reply says."""
+
+    top_speed_m_s: float
+    top_turn_rad_s: float
+    watchdog_s: float
+
+
+def decode_config(payload: bytes) -> Firmware | None:
+    """Three strings, the tops, the name, then fixed fields. `None` for a reply that ends too soon."""
+    tops = payload[1:].split(b"\0", 3)[-1]
+    fields = tops[TOPS.size :].partition(b"\0")[2]
+    if len(fields) < WATCHDOG.size:
+        return None
+    turn_deg_s, speed_mm_s = TOPS.unpack_from(tops)
+    return Firmware(speed_mm_s / 1000, math.radians(turn_deg_s), WATCHDOG.unpack_from(fields)[0] / 1000)
 
 
 class WheelOdometry:

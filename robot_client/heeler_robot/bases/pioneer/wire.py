@@ -4,8 +4,6 @@ import errno
 import os
 import socket
 import sys
-import time
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -39,6 +37,8 @@ class Wire(Protocol):
 
 
 class SerialWire:
+    """A serial port, held exclusively."""
+
     def __init__(self, device: str, baud: int) -> None:
         # pyserial raises DTR, which the base needs.
         self._port = serial.Serial(device, baud, timeout=0, write_timeout=WRITE_S, exclusive=True)
@@ -57,6 +57,8 @@ class SerialWire:
 
 
 class TcpWire:
+    """A TCP connection to a serial adapter or a simulator."""
+
     def __init__(self, host: str, port: int) -> None:
         self._socket = socket.create_connection((host, port), CONNECT_S)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -87,7 +89,8 @@ def tcp_address(address: str) -> tuple[str, int] | None:
         if parts.scheme == "tcp" and parts.hostname and parts.hostname.encode("idna"):
             return parts.hostname, parts.port or DEFAULT_PORT
     raise HeelerError(
-        f"A base is a serial port such as /dev/ttyUSB0 or COM3, or tcp://HOST:PORT, not {address!r}."
+        "A base is a serial port such as /dev/ttyUSB0 or COM3, tcp://HOST:PORT, or MODULE:CLASS, "
+        f"not {address!r}."
     )
 
 
@@ -108,14 +111,6 @@ def true_name(address: str) -> str:
 def open_wire(address: str, baud: int) -> Wire:
     tcp = tcp_address(address)
     return TcpWire(*tcp) if tcp else SerialWire(address, baud)
-
-
-def recite(wire: Wire, commands: Iterable[bytes], baud: int, gap_s: float) -> None:
-    """Send commands whatever the base answers."""
-    for command in commands:
-        wire.read()
-        wire.write(command, baud)
-        time.sleep(gap_s)
 
 
 def explain(address: str, error: Exception | None) -> str:

@@ -7,12 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heeler.errors import HeelerError
-from heeler_robot.bases.base import Pose
+from heeler_robot.bases.base import Pose, Velocity
 from heeler_robot.bases.pioneer import status
 from heeler_robot.bases.pioneer.models import MODELS, find_model
 from heeler_robot.bases.pioneer.packets import HEADER, Op, Parser, argument, command, frame
 from heeler_robot.bases.pioneer.session import PioneerSession
-from heeler_robot.safety.rules import Safety, SafetySettings
 
 GOLDEN = [
     (Op.SYNC0, None, "fafb03000000"),
@@ -86,13 +85,15 @@ def test_endless_false_headers_take_bounded_memory():
 
 @given(st.lists(st.tuples(st.sampled_from([0, 1, 2, 0x20, 0x32, 0x33, 0xFF]), st.binary(max_size=60))))
 def test_no_well_framed_nonsense_crashes_an_open_session_or_moves_the_base(packets):
-    session = PioneerSession(Safety(SafetySettings()))
+    session = PioneerSession(Velocity(0.4, 1.2))
     for n, answer in enumerate([b"", frame(b"\0"), frame(b"\1"), frame(b"\2a\0Pioneer\0P2DX\0")]):
-        session.step(answer, 0.3 + n * 0.02)
+        session.hear(answer, 0.3 + n * 0.02)
+        session.speak(Velocity.ZERO, 0.3 + n * 0.02)
     assert session.model.name == "p2dx"
     for n, (kind, rest) in enumerate(packets[:50]):
-        session.step(frame(bytes([kind]) + rest), 0.4 + n * 0.02)
-        assert not session.moving
+        session.hear(frame(bytes([kind]) + rest), 0.4 + n * 0.02)
+        for said in Parser().feed(session.speak(Velocity.ZERO, 0.4 + n * 0.02), 0.0):
+            assert said[0] not in (Op.VEL, Op.RVEL) or argument(said) == 0
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,7 @@ def test_captures_decode_as_aria_decoded_them(shared, capture, subtype):
 def test_the_vendors_simulator_is_recognised_and_its_watchdog_read(shared):
     payloads = Parser().feed((shared / "pioneer/captures/sim-p2de-drive.robot.bin").read_bytes(), 0.0)
     assert status.decode_identity(payloads[2]) == ("AMRISim", "p2de")
-    assert status.decode_watchdog_s(payloads[3]) == 2.0
+    assert status.decode_config(payloads[3]) == (9.999, math.radians(9999), 2.0)
 
 
 @given(st.sampled_from([12, 15, 16]), st.integers(0, 65535), st.lists(st.integers(-2000, 2000), min_size=1))

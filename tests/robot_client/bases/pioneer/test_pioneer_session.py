@@ -3,11 +3,12 @@ from itertools import pairwise
 
 import pytest
 
+from heeler_lab.sim import pioneer as firmware
 from heeler_robot.bases.base import Velocity
 from heeler_robot.bases.pioneer.models import MODELS
 from heeler_robot.bases.pioneer.packets import HEADER, Op, Parser, command, frame
 from heeler_robot.bases.pioneer.session import PioneerSession
-from heeler_robot.safety.rules import Safety, SafetySettings
+from heeler_robot.safety.rules import NO_WATCHDOG
 from support.pioneer import CRUISE, Rig, WatchedPioneer
 
 
@@ -40,22 +41,58 @@ def test_a_base_left_in_the_middle_of_a_handshake_is_recovered(steps):
 
 @pytest.mark.parametrize(("serial", "opening"), [(False, [0]), (True, [Op.STOP, Op.CLOSE, Op.STOP, 0])])
 def test_only_a_serial_base_is_closed_before_the_first_sync(serial, opening):
-    session = PioneerSession(Safety(SafetySettings()))
+    session = PioneerSession(CRUISE)
     session.plug(0.0, serial=serial)
-    said = b"".join(session.step(b"", n * 0.02) for n in range(30))
+    said = b"".join(session.speak(Velocity.ZERO, n * 0.02) for n in range(30))
     assert [payload[0] for payload in Parser().feed(said, 0.0)] == opening
 
 
 def test_the_vendors_recorded_answers_open_a_session_with_arias_bytes(shared):
     recorded = Parser().feed((shared / "pioneer/captures/sim-p2de-drive.robot.bin").read_bytes(), 0.0)
-    session, said = PioneerSession(Safety(SafetySettings())), b""
+    session, said, states = PioneerSession(CRUISE), b"", []
     for n, payload in enumerate([None, *recorded[:80]]):
-        said += session.step(frame(payload) if payload else b"", 0.3 + n * 0.1)
+        states.append(session.hear(frame(payload) if payload else b"", 0.3 + n * 0.1))
+        said += session.speak(Velocity.ZERO, 0.3 + n * 0.1)
     assert said[:27] == (shared / "pioneer/captures/sim-p2de-drive.client.bin").read_bytes()[:27]
-    assert session.verdict.holding is None
-    assert max(reading.velocity.speed_m_s for reading in session.take_readings()) == pytest.approx(
-        0.3, abs=0.01
-    )
+    assert session.limits.watchdog_s == 2.0 and states[-1].motors_on
+    assert max(state.velocity.speed_m_s for state in states if state) == pytest.approx(0.3, abs=0.01)
+
+
+def losing_config(replies):
+    class Losing(WatchedPioneer):
+        def _config(self):
+            asked = sum(op == Op.CONFIG for _, op, _ in self.heard)
+            return super()._config() if asked > replies else b""
+
+    return Losing
+
+
+@pytest.mark.parametrize("lost", [1, 3, 9])
+def test_config_is_asked_for_until_it_is_answered(lost):
+    rig = Rig(pioneer=losing_config(lost)).run(12)
+    assert rig.pioneer.setpoint == CRUISE
+    assert sum(op == Op.CONFIG for _, op, _ in rig.pioneer.heard) == lost + 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"watchdog_s": 2.0}])
+def test_a_lost_reply_does_not_hide_that_the_watchdog_is_off(settings, monkeypatch):
+    monkeypatch.setattr(firmware, "WATCHDOG_S", 0.0)
+    rig = Rig(pioneer=losing_config(3), **settings).run(5)
+    assert "switched off" in rig.base.holding and rig.pioneer.told_to_move_at_s is None
+
+
+def test_a_base_that_never_answers_config_is_driven_only_with_its_watchdog_set():
+    silent = losing_config(1000)
+    rig = Rig(pioneer=silent).run(10)
+    assert rig.base.holding == NO_WATCHDOG and rig.pioneer.told_to_move_at_s is None
+    assert Rig(pioneer=silent, watchdog_s=2.0).run(4).pioneer.setpoint == CRUISE
+
+
+def test_the_firmware_is_told_the_limits_again_and_again():
+    heard = Rig(max_speed_m_s=0.9, max_turn_rad_s=2.0).run(5).pioneer.heard
+    for op, limit in ((Op.SETV, 900), (Op.SETRV, 115)):
+        values = [value for _, heard_op, value in heard if heard_op == op]
+        assert len(values) > 2 and set(values) == {limit}
 
 
 def test_commands_are_spaced_and_setpoints_repeated_without_a_bare_pulse():

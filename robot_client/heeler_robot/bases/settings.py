@@ -1,0 +1,30 @@
+"""The `[base]` settings: what a base cannot tell of itself."""
+
+from dataclasses import replace
+
+from pydantic import Field, JsonValue
+
+from heeler.settings import Settings
+from heeler_robot.bases.base import BaseLimits
+
+
+class BaseSettings(Settings):
+    """Each size that is set takes the place of the driver's."""
+
+    radius_m: float | None = Field(None, ge=0.05, le=1.5)
+    """Half the base's width, with its load. Unless the driver knows it, 0.35."""
+    nose_m: float | None = Field(None, ge=0.05, le=2)
+    """From the point that the base turns about to its front. Unless the driver knows it, `radius_m`."""
+    braking_m_s2: float | None = Field(None, ge=0.1, le=5)
+    """How hard the base brakes when it is told to stand. Unless the driver knows it, 0.5."""
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    """Keyword arguments for a driver of your own, `--base MODULE:CLASS`."""
+
+    def applied_to(self, limits: BaseLimits) -> BaseLimits:
+        radius_m = self.radius_m or limits.radius_m
+        return replace(
+            limits,
+            radius_m=radius_m,
+            nose_m=self.nose_m or (radius_m if limits.nose_m == limits.radius_m else limits.nose_m),
+            braking_m_s2=self.braking_m_s2 or limits.braking_m_s2,
+        )

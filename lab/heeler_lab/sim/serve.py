@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Protocol
 
 import cv2
 
 from heeler.errors import HeelerError
+from heeler.types.frame import Frame
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.camera import SimulatedCamera
 from heeler_lab.sim.people import touring_cast
@@ -18,6 +20,12 @@ from heeler_robot.cameras.lens import CameraSettings
 SIZE = (640, 480)
 FPS = 15
 PACE_M_S = 0.3
+
+
+class Film(Protocol):
+    """Whatever gives frames in real time."""
+
+    def live_frames(self, fps: float) -> Iterator[Frame]: ...
 
 
 def endless_world(seed: int, settings: CameraSettings) -> tuple[World, SimulatedCamera]:
@@ -30,7 +38,7 @@ def endless_world(seed: int, settings: CameraSettings) -> tuple[World, Simulated
 
 
 @contextmanager
-def serve_camera(camera: SimulatedCamera, port: int = 0) -> Iterator[str]:
+def serve_camera(camera: Film, port: int = 0) -> Iterator[str]:
     """Yields the address for `--camera`."""
     closed = threading.Event()
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from heeler_cli import lab_options, options
-from heeler_cli.commands.bench import bank, cues, network, stops
+from heeler_cli.commands.bench import bank, cues, network, stops, wrong_target
 
 
 class Benchmarks(click.Group):
@@ -62,6 +62,7 @@ def tracker(
         network.load,
         network.relay,
         network.faults,
+        wrong_target.command,
         stops.stops,
     ],
     subcommand_metavar="[COMMAND] [ARGS]...",

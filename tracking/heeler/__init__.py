@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from heeler.cues.cue import Cue
     from heeler.errors import HeelerError
     from heeler.presets import preset
     from heeler.settings import TrackerSettings
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Box",
+    "Cue",
     "Estimate",
     "Feedback",
     "Frame",
@@ -27,6 +29,7 @@ __all__ = [
 
 _HOMES = {
     "Box": "types.box",
+    "Cue": "cues.cue",
     "Estimate": "types.estimate",
     "Feedback": "types.messages",
     "Frame": "types.frame",

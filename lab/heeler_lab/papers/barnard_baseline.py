@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from heeler.cues.cue import Cue
 from heeler.dictionary.descriptors import describe_grid, pool
 from heeler.dictionary.dictionary import Descriptor
 from heeler.types.arrays import Boxes, Floats, Image, Model
 from heeler.types.box import Box
 
 
-class ExemplarCue:
+class ExemplarCue(Cue):
     """Bhattacharyya's distance between hue histograms, or between SIFT descriptors taken as histograms.
 
     It pools the same descriptors as the dictionary cue, so that the two differ only in how they judge.

@@ -7,17 +7,23 @@ import numpy as np
 from heeler.cues.cue import Cue
 from heeler.settings import CueSettings, TrackerSettings
 from heeler.tracker import Tracker
-from heeler.types.arrays import Boxes, Floats, Image
+from heeler.types.arrays import Boxes, Floats, Image, Model
+from heeler.types.box import Box
 from heeler_lab.tuning.trials import TuningTrial
 
 
-class _Overheard:
+class _Overheard(Cue):
     """A cue that notes every distance it gives."""
 
     def __init__(self, cue: Cue, heard: list[Floats]) -> None:
-        self.describe, self.adopt = cue.describe, cue.adopt
         self._cue = cue
         self._heard = heard
+
+    def describe(self, image: Image, box: Box) -> Model:
+        return self._cue.describe(image, box)
+
+    def adopt(self, model: Model) -> None:
+        self._cue.adopt(model)
 
     def distances(self, image: Image, boxes: Boxes) -> Floats:
         self._heard.append(self._cue.distances(image, boxes))

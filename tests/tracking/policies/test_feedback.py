@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from heeler import Feedback, Frame, HeelerError, State, Tracker, preset
-from heeler import tracker as tracker_module
 from heeler.policies.history import MAX_BYTES, BufferedFrame, History
+from heeler.policies.late_feedback import CATCH_UP_STEPS
 from support.stage import frames, head_at, is_on, scene
 
 ANN = [head_at(60 + n, width=48) for n in range(100)]
@@ -40,13 +40,15 @@ def test_a_residual_is_carried_forward_once_however_many_answers_report_it():
 
 def test_feedback_two_seconds_late_is_caught_up_with_at_a_bounded_cost_a_frame(monkeypatch):
     tracker, steps = tracker_at(70, first_box=BEA), []
-    advance = tracker._pursuit.advance
-    monkeypatch.setattr(tracker._pursuit, "advance", lambda *args: steps.append(1) or advance(*args))
+    advance = tracker._policy.short_term.advance
+    monkeypatch.setattr(
+        tracker._policy.short_term, "advance", lambda *args: steps.append(1) or advance(*args)
+    )
     tracker.correct(about(10, ANN[10]))
     for frame in FOOTAGE[71:82]:
         steps.clear()
         estimate = tracker.step(frame)
-        assert len(steps) <= tracker_module.CATCH_UP_STEPS
+        assert len(steps) <= CATCH_UP_STEPS
         assert estimate.state is not State.TRACKING or is_on(estimate, ANN[frame.index])
     assert estimate.state is State.TRACKING
 

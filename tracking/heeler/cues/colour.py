@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from heeler.cues.cue import Cue, Observation
 from heeler.features.clothing import clothing
 from heeler.jit import kernel
 from heeler.types.arrays import Boxes, Floats, Image, Model
@@ -37,7 +38,9 @@ def colour_map(image: Image, model: Model, side: int) -> Floats:
     return (foreground / (foreground + background + 1e-4))[bins]
 
 
-class ColourCue:
+class ColourCue(Cue):
+    """Scores a box by how typical of the target, and not of its surroundings, its colours are."""
+
     _window: Box
     _bins: Image
     _sums: Floats
@@ -51,25 +54,24 @@ class ColourCue:
         self._foreground, self._background = split(model)[0], None
 
     def distances(self, image: Image, boxes: Boxes) -> Floats:
-        self.look(image, Box(*boxes.mean(axis=0)))
-        return self.look_up(boxes)
+        return self.observe(image, Box(*boxes.mean(axis=0))).distances(boxes)
 
     def start(self, image: Image, box: Box) -> None:
         self.adopt(self.describe(image, box))
-        self.look(image, box)
+        self.observe(image, box)
 
-    def look(self, image: Image, around: Box) -> None:
-        """Make the map that `look_up` reads."""
+    def observe(self, image: Image, around: Box) -> Observation:
         self._window = around.grown(_SPAN)
         self._bins = _sample_bins(image, *self._window, _GRID)
         if self._background is None:
             self._background = self._count(around, _SURROUNDINGS, 1.0)
         self._sums = _summed_ratios(self._bins, self._foreground, self._background)
+        return Observation(self._look_up, learn=self._learn)
 
-    def look_up(self, boxes: Boxes) -> Floats:
+    def _look_up(self, boxes: Boxes) -> Floats:
         return 1 - _box_means(self._sums, boxes, *self._window)
 
-    def learn(self, box: Box, rate: float) -> None:
+    def _learn(self, box: Box, rate: float) -> None:
         """Blend in the window last looked at, in which the target is at `box`."""
         assert self._background is not None
         self._foreground += np.float32(rate) * (self._count(box, _CORE, 0.0) - self._foreground)

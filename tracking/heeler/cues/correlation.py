@@ -7,6 +7,7 @@ the target goes, instead of holding on to the scenery.
 
 import numpy as np
 
+from heeler.cues.cue import Cue, Observation
 from heeler.features.gradient_cells import CHANNELS, TARGET_CELLS, cells
 from heeler.features.spectrum import COLUMN_FREQUENCIES, ROW_FREQUENCIES, WINDOW_CELLS, Transform
 from heeler.jit import kernel
@@ -40,7 +41,10 @@ def template(image: Image, box: Box) -> Floats:
     return np.ascontiguousarray(cells(image, box, TEMPLATE_CELLS + 2)[1:-1, 1:-1])
 
 
-class CorrelationCue:
+class CorrelationCue(Cue):
+    """Scores a box by the response, at its centre, of a filter that learns the target's shape."""
+
+    memory_s = 1.5
     _window: Box
     _sample: Floats
     _mean: Floats
@@ -55,8 +59,7 @@ class CorrelationCue:
         self._solve()
 
     def distances(self, image: Image, boxes: Boxes) -> Floats:
-        self.look(image, Box(*boxes.mean(axis=0)))
-        return self.look_up(boxes)
+        return self.observe(image, Box(*boxes.mean(axis=0))).distances(boxes)
 
     def start(self, image: Image, box: Box) -> None:
         """Learn the target afresh, against its surroundings."""
@@ -64,20 +67,20 @@ class CorrelationCue:
         self._mean = self._sample.copy()
         self._solve()
 
-    def look(self, image: Image, around: Box) -> None:
-        """Make the map that `look_up` and `peaks` read."""
+    def observe(self, image: Image, around: Box) -> Observation:
         self._take(image, around)
         self._map = _MAP.inverse_plane(_correlate(self._sample, self._filter) * self._gain)
+        return Observation(self._look_up, self._peaks, self._learn)
 
-    def look_up(self, boxes: Boxes) -> Floats:
+    def _look_up(self, boxes: Boxes) -> Floats:
         return 1 - _read_map(self._map, boxes, *self._window.centre, *self._map_step_px())
 
-    def peaks(self, count: int) -> Floats:
+    def _peaks(self, count: int) -> Floats:
         """The centres of the strongest local maxima, strongest first."""
         found = _peaks(self._map, count) - (_MAP_POINTS - 1) / 2
         return found * self._map_step_px() + self._window.centre
 
-    def learn(self, box: Box, rate: float) -> None:
+    def _learn(self, box: Box, rate: float) -> None:
         """Blend in the window last looked at, in which the target is at `box`."""
         (cx, cy), (wx, wy) = box.centre, self._window.centre
         shift = (cx - wx) / self._window.w * TARGET_CELLS, (cy - wy) / self._window.h * TARGET_CELLS

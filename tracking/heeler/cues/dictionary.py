@@ -2,26 +2,20 @@
 
 import numpy as np
 
+from heeler.cues.cue import Cue
 from heeler.dictionary.descriptors import describe_grid, pool
 from heeler.dictionary.dictionary import Dictionary, soft_assign
-from heeler.types.arrays import Boxes, Floats, Image, Model
-from heeler.types.box import Box
+from heeler.types.arrays import Boxes, Floats, Image
 
 _SIGMA = 0.1
 _UNSEEN_LOG_ODDS = -10.0
 
 
-class DictionaryCue:
+class DictionaryCue(Cue):
     """Trained beforehand, so it has no model of the target. At sigma 0.1 its likelihood is the SVM's."""
 
     def __init__(self, dictionary: Dictionary) -> None:
         self._dictionary = dictionary
-
-    def describe(self, image: Image, box: Box) -> Model:
-        return np.empty(0, np.float32)
-
-    def adopt(self, model: Model) -> None:
-        pass
 
     def distances(self, image: Image, boxes: Boxes) -> Floats:
         return 2 * _SIGMA**2 * np.logaddexp(0, -self.log_odds(image, boxes))

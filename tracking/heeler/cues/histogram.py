@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from heeler.cues.cue import Cue
 from heeler.features.histogram_kernels import colour_bins, count_cells, grid_lines, squared_distances
 from heeler.settings import CueSettings
 from heeler.types.arrays import Boxes, Floats, Image, Model
@@ -14,7 +15,7 @@ HUES = 180
 """OpenCV halves the degrees of a hue to fit a byte."""
 
 
-class HistogramCue:
+class HistogramCue(Cue):
     """Compares normalised histograms by their Bhattacharyya distance (eqs. 2.8 and 3.3).
 
     A spatialised model runs over the rows of its grid, then the columns, then a cell's bins. Only pixels

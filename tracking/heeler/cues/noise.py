@@ -2,23 +2,17 @@
 
 import numpy as np
 
+from heeler.cues.cue import Cue
 from heeler.settings import CueSettings
-from heeler.types.arrays import Boxes, Floats, Image, Model
-from heeler.types.box import Box
+from heeler.types.arrays import Boxes, Floats, Image
 
 
-class NoiseCue:
+class NoiseCue(Cue):
     """Its likelihoods are Gaussian draws, clipped to the range of a histogram cue with the same sigma."""
 
     def __init__(self, settings: CueSettings, rng: np.random.Generator) -> None:
         self._settings = settings
         self._rng = rng
-
-    def describe(self, image: Image, box: Box) -> Model:
-        return np.empty(0, np.float32)
-
-    def adopt(self, model: Model) -> None:
-        """There is nothing to compare with."""
 
     def distances(self, image: Image, boxes: Boxes) -> Floats:
         likelihoods = self._rng.normal(self._settings.noise_mean, self._settings.noise_spread, len(boxes))

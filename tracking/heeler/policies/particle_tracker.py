@@ -8,7 +8,7 @@ from heeler.cues.cue import Cue
 from heeler.filtering import motion
 from heeler.filtering.combination import combine
 from heeler.filtering.particles import ParticleFilter
-from heeler.settings import TrackerSettings
+from heeler.settings import CueSettings, TrackerSettings
 from heeler.types.arrays import Floats, Image, Model, Warp
 from heeler.types.box import Box
 from heeler.types.estimate import Estimate, State
@@ -25,15 +25,17 @@ class ParticleTracker:
         self._settings = settings
         self._rng = rng
         self._names = [cue.model_name for cue in settings.cues]
-        self._sharpness = np.array([-0.5 / cue.sigma**2 for cue in settings.cues]).reshape(-1, 1)
-        self._weights = np.array([cue.weight for cue in settings.cues])
+        self._own_cues = cues[len(settings.cues) :]
+        says: list[CueSettings | Cue] = [*settings.cues, *self._own_cues]
+        self._sharpness = np.array([-0.5 / cue.sigma**2 for cue in says]).reshape(-1, 1)
+        self._weights = np.array([cue.weight for cue in says])
         self._at_s = 0.0
 
     def describe(self, image: Image, box: Box) -> dict[str, Model]:
-        return {name: cue.describe(image, box) for name, cue in zip(self._names, self.cues, strict=True)}
+        return {name: cue.describe(image, box) for name, cue in zip(self._names, self.cues, strict=False)}
 
     def adopt(self, models: Mapping[str, Model]) -> None:
-        for name, cue in zip(self._names, self.cues, strict=True):
+        for name, cue in zip(self._names, self.cues, strict=False):
             if name in models:
                 cue.adopt(models[name])
 
@@ -41,6 +43,8 @@ class ParticleTracker:
         """Put every particle on `box`, and take what is in it for the model."""
         self._gather(frame, box)
         self.adopt(self.describe(frame.image, box))
+        for cue in self._own_cues:
+            cue.start(frame.image, box)
 
     def advance(self, frame: Frame, warp: Warp | None) -> Estimate:
         self._predict(frame, warp)

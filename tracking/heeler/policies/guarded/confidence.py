@@ -1,8 +1,7 @@
 """Turns the correlation filter's response into a confidence, and confidence over time into a state."""
 
-import math
-
 from heeler.filtering.motion import REFERENCE_RATE_HZ
+from heeler.filtering.smoothing import rate
 from heeler.types.estimate import State
 
 SURE = 0.5
@@ -26,11 +25,6 @@ AFTER_BREAK = 0.75
 UNMISTAKABLE = 0.7
 """A response that counts whatever the colours, which a sudden change of light alters."""
 DISCOLOURED = 0.55
-
-
-def rate(elapsed_s: float, memory_s: float) -> float:
-    """The weight of the newest value in a running mean that forgets over `memory_s`."""
-    return 1 - math.exp(-elapsed_s / memory_s)
 
 
 class ConfidenceModel:

@@ -22,11 +22,11 @@ class HeadAndShoulders:
     def find(self, image: Image, near: Box) -> Box | None:
         """Where the head must be, if outline and clothes both say that the person is still about there."""
         around = _AROUND_FACE.apply(near)
-        self._outline.look(image, around)
-        for cx, cy in self._outline.peaks(1).tolist():
+        seen = self._outline.observe(image, around)
+        for cx, cy in seen.peaks(1).tolist():
             bust = Box.around(cx, cy, around.w, around.h)
             head = near._replace(x=near.x + bust.x - around.x, y=near.y + bust.y - around.y)
-            fit = 1 - self._outline.look_up(np.array([bust]))[0]
+            fit = 1 - seen.distances(np.array([bust]))[0]
             if fit >= FITS and head.overlap(near) > 0.3 and not self.other_clothes(image, head):
                 return head
         return None
@@ -37,6 +37,5 @@ class HeadAndShoulders:
 
     def learn(self, image: Image, face: Box, rate: float) -> None:
         bust = _AROUND_FACE.apply(face)
-        self._outline.look(image, bust)
-        self._outline.learn(bust, rate)
+        self._outline.observe(image, bust).learn(bust, rate)
         self._worn += np.float32(rate) * (clothing.clothing(image, face, by_skin=False) - self._worn)

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from heeler.cues.colour import ColourCue
-from heeler.cues.correlation import CorrelationCue
-from heeler.cues.cue import Cue
+from heeler.cues.cue import Cue, Observation
 from heeler.filtering import motion
-from heeler.policies.guarded.confidence import BLIND, SURE, ConfidenceModel, rate
+from heeler.filtering.smoothing import Periodic, rate
+from heeler.policies.guarded.confidence import BLIND, SURE, ConfidenceModel
 from heeler.policies.guarded.head_and_shoulders import HeadAndShoulders
 from heeler.policies.guarded.scale import ScaleFilter
 from heeler.policies.particle_tracker import ParticleTracker
@@ -32,10 +31,8 @@ VELOCITY_FADE_S = 0.15
 DOUBT = 0.7
 """Confidence below which head and shoulders are asked as well."""
 
-SHAPE_MEMORY_S = 1.5
 FIRST_MEMORY_S = 0.5
 """A new model rests on one frame, and gives way faster."""
-COLOUR_MEMORY_S = 1.0
 SCALE_MEMORY_S = 3.0
 BUST_MEMORY_S = 1.0
 BUST_PERIOD_S = 0.19
@@ -46,24 +43,23 @@ SCALE_PERIOD_S = 0.055
 class ShortTermTracker(ParticleTracker):
     def __init__(self, settings: TrackerSettings, cues: list[Cue], rng: np.random.Generator) -> None:
         super().__init__(settings, cues, rng)
-        self._correlation = next(cue for cue in cues if isinstance(cue, CorrelationCue))
-        self._learners = [cue for cue in cues if isinstance(cue, CorrelationCue | ColourCue)]
+        kinds = [cue.kind for cue in settings.cues]
+        self._shape_cue = kinds.index("correlation")
+        self._colour_cue = kinds.index("colour") if "colour" in kinds else None
+        self._observations: list[Observation] = []
 
     def start(self, frame: Frame, box: Box) -> None:
         self._gather(frame, box)
         for cue in self.cues:
-            if isinstance(cue, CorrelationCue | ColourCue):
-                cue.start(frame.image, box)
-            else:
-                cue.adopt(cue.describe(frame.image, box))
+            cue.start(frame.image, box)
         self._scale = ScaleFilter(frame.image, box)
         self._bust = HeadAndShoulders(frame.image, box)
         self._judge = ConfidenceModel(frame.captured_at_s)
         self._usual_surprise = 0.2
         self._started_at_s = frame.captured_at_s
-        self._shape_chore = _Periodic(SHAPE_PERIOD_S, frame.captured_at_s)
-        self._scale_chore = _Periodic(SCALE_PERIOD_S, frame.captured_at_s - SCALE_PERIOD_S / 2)
-        self._bust_chore = _Periodic(BUST_PERIOD_S, frame.captured_at_s)
+        self._shape_chore = Periodic(SHAPE_PERIOD_S, frame.captured_at_s)
+        self._scale_chore = Periodic(SCALE_PERIOD_S, frame.captured_at_s - SCALE_PERIOD_S / 2)
+        self._bust_chore = Periodic(BUST_PERIOD_S, frame.captured_at_s)
 
     def advance(self, frame: Frame, warp: Warp | None) -> Estimate:
         elapsed_s = self._predict(frame, warp)
@@ -84,22 +80,14 @@ class ShortTermTracker(ParticleTracker):
 
     def _observe(self, frame: Frame, around: Box, elapsed_s: float) -> tuple[Floats, float, float]:
         """Weigh the particles. Returns the likeliest state, and how well shape and colour fit there."""
-        for learner in self._learners:
-            learner.look(frame.image, around)
+        self._observations = [cue.observe(frame.image, around) for cue in self.cues]
         log_prior = self._propose(around, elapsed_s)
         boxes = motion.boxes_of(self.filter.states)
-        by_cue = [
-            cue.look_up(boxes)
-            if isinstance(cue, CorrelationCue | ColourCue)
-            else cue.distances(frame.image, boxes)
-            for cue in self.cues
-        ]
-        self._weigh(by_cue, log_prior)
+        distances = self._weigh([seen.distances(boxes) for seen in self._observations], log_prior)
         best = int(self.filter.weights.argmax())
-        fits = {
-            type(cue): 1 - float(distances[best]) for cue, distances in zip(self.cues, by_cue, strict=True)
-        }
-        return self._mode(best, around.side), fits[CorrelationCue], fits.get(ColourCue, 1.0)
+        fits = (1 - distances[:, best]).tolist()
+        colour_fit = 1.0 if self._colour_cue is None else fits[self._colour_cue]
+        return self._mode(best, around.side), fits[self._shape_cue], colour_fit
 
     def _settle(
         self, frame: Frame, around: Box, found: Box, peak: float, hue: float, elapsed_s: float
@@ -128,7 +116,7 @@ class ShortTermTracker(ParticleTracker):
         They were not drawn from the motion model, so their weights carry it instead.
         """
         log_prior = np.zeros(len(self.filter.states))
-        peaks = self._correlation.peaks(min(PROPOSALS, len(log_prior)))
+        peaks = np.vstack([seen.peaks(PROPOSALS) for seen in self._observations])[: len(log_prior)]
         self.filter.states[: len(peaks), :2] = peaks
         variance = (JUMP_SIDES * around.side) ** 2 * max(elapsed_s * motion.REFERENCE_RATE_HZ, 1)
         log_prior[: len(peaks)] = np.square(peaks - around.centre).sum(axis=1) / (-2 * variance)
@@ -145,28 +133,14 @@ class ShortTermTracker(ParticleTracker):
         now_s = frame.captured_at_s
         if elapsed_s := self._shape_chore.due(now_s):
             youth_s = FIRST_MEMORY_S + now_s - self._started_at_s
-            for learner in self._learners:
-                memory_s = SHAPE_MEMORY_S if isinstance(learner, CorrelationCue) else COLOUR_MEMORY_S
-                learner.learn(box, rate(elapsed_s, min(memory_s, youth_s)))
+            for cue, seen in zip(self.cues, self._observations, strict=True):
+                seen.learn(box, rate(elapsed_s, min(cue.memory_s, youth_s)))
         if elapsed_s := self._bust_chore.due(now_s):
             self._bust.learn(frame.image, box, rate(elapsed_s, BUST_MEMORY_S))
         if elapsed_s := self._scale_chore.due(now_s):
             growth = self._scale.growth(frame.image, box, rate(elapsed_s, SCALE_MEMORY_S))
             return growth**confidence
         return 1.0
-
-
-class _Periodic:
-    def __init__(self, period_s: float, done_at_s: float) -> None:
-        self._period_s, self._done_at_s = period_s, done_at_s
-
-    def due(self, now_s: float) -> float:
-        """The time that the chore has to make up for, or 0 if it can wait."""
-        elapsed_s = now_s - self._done_at_s
-        if elapsed_s < self._period_s:
-            return 0.0
-        self._done_at_s = now_s
-        return min(elapsed_s, self._period_s + 0.15)
 
 
 def _share_in_view(box: Box, frame_size: tuple[int, int]) -> float:

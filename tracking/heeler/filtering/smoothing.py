@@ -1,0 +1,26 @@
+"""Running means and timers, on the frames' own clock."""
+
+import math
+
+LONGEST_DELAY_S = 0.15
+"""A task that is later than this does not make up for the rest."""
+
+
+def rate(elapsed_s: float, memory_s: float) -> float:
+    """The weight of the newest value in a running mean that forgets over `memory_s`."""
+    return 1 - math.exp(-elapsed_s / memory_s)
+
+
+class Periodic:
+    """Says when a task that need not run on every frame is due."""
+
+    def __init__(self, period_s: float, done_at_s: float = -math.inf) -> None:
+        self._period_s, self._done_at_s = period_s, done_at_s
+
+    def due(self, now_s: float) -> float:
+        """The time that the task has to make up for, or 0 if it can wait."""
+        elapsed_s = now_s - self._done_at_s
+        if elapsed_s < self._period_s:
+            return 0.0
+        self._done_at_s = now_s
+        return min(elapsed_s, self._period_s + LONGEST_DELAY_S)

@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import cv2
 import httpx
@@ -15,8 +16,10 @@ from websockets.sync.client import connect
 
 from heeler.settings import TrackerSettings
 from heeler.types.box import Box
+from heeler.types.detection import Detection, Kind
 from heeler.types.estimate import Estimate, State
-from heeler.types.messages import BaseStatus, Detection, Feedback, Offer, Receipt, Status
+from heeler.types.lock import LockState
+from heeler.types.messages import BaseStatus, Feedback, Offer, Receipt, Status
 from heeler_server.bank.store import BankStore
 from heeler_server.fleet.fleet import Fleet
 from heeler_server.fleet.views import TimelinePoint
@@ -25,6 +28,7 @@ from heeler_server.web import create_app, http_config
 
 FRAME_SIZE = (640, 480)
 BYSTANDER = Box(500, 330, 80, 80)
+BYSTANDERS_BODY = Box(470, 320, 140, 160)
 
 
 def wait_until(condition, seconds=30):
@@ -49,18 +53,37 @@ def draw_frame(frame_index):
 
 
 class Puppet:
-    """Writes to a robot's record as its stream would."""
+    """Writes to a robot's record as its stream would, and stands in for its session."""
 
     def __init__(self, site, name):
         self.site = site
         self.name = name
         self.commands = []
         self.frame_index = -1
-        self.trusted = True
+        self.target_id = 1
+        self.lock, self.lock_reason = LockState.CHOSEN, ""
+        self.holding = self.floor = self.held_back = None
+        self.stored = False
+        self.face_of = {}
+        """Whose face each target has, where the server can tell."""
+        self.vouched = []
         self.latched = None
         self.person = None
         self._robot = site.call(site.fleet.enter, name)
         self.connect()
+        self._robot.session = self
+
+    @property
+    def naming(self):
+        return SimpleNamespace(
+            target_id=self.target_id, person=self.person, stored=self.stored, held_back=self.held_back
+        )
+
+    def resembles(self, target_id, name):
+        return self.face_of[target_id] == name if target_id in self.face_of else None
+
+    def vouch(self, target_id, name):
+        self.vouched.append((target_id, name))
 
     def deliver(self, issued):
         self.commands.append(issued.command)
@@ -85,17 +108,30 @@ class Puppet:
         jpeg = cv2.imencode(".jpg", draw_frame(index) if image is None else image)[1].tobytes()
         estimate = Estimate(State.TRACKING, box, 0.87)
         offer = Offer(
-            index, index, now_s, jpeg, FRAME_SIZE, 1, estimate, person=self.person, particles=((20.0, 400.0),)
+            index,
+            index,
+            now_s,
+            jpeg,
+            FRAME_SIZE,
+            self.target_id,
+            estimate,
+            person=self.person,
+            particles=((20.0, 400.0),),
         )
-        feedback = Feedback(
-            index, index, 1, (Detection(box, 0.9), Detection(BYSTANDER, 0.8)), refusal=refusal
+        found = (
+            Detection(box, 0.9),
+            Detection(BYSTANDER, 0.8),
+            Detection(BYSTANDERS_BODY, 0.8, kind=Kind.BODY),
         )
-        base = BaseStatus(True, 0.25, 0.0, 12.6, self.latched, None)
+        feedback = Feedback(index, index, self.target_id, found, box, box, refusal=refusal)
+        base = BaseStatus(True, 0.25, 0.0, 12.6, self.latched, self.holding, self.floor)
+        trusted, why = self.lock.may_approach, self.lock_reason
+        status = Status(now_s, estimate, self.target_id, trusted, self.person, base, self.lock, why)
 
         def arrive():
             self._robot.round_trip_s = 0.12
             self._robot.heard(now_s, len(jpeg), now_s)
-            self._robot.told(Status(now_s, estimate, 1, self.trusted, self.person, base), now_s)
+            self._robot.told(status, now_s)
             self._robot.answered(offer, feedback, now_s)
 
         self.site.call(arrive)

@@ -6,6 +6,8 @@ WINDOW_S = 5.0
 
 
 class Meter:
+    """Sums what happened in the last `WINDOW_S` seconds."""
+
     def __init__(self) -> None:
         self._events: deque[tuple[float, float]] = deque()
 

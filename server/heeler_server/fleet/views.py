@@ -8,16 +8,20 @@ from heeler.types.messages import Action, Feedback, Offer, Status
 
 
 class Outcome(StrEnum):
+    """What has become of a command."""
+
     PENDING = "pending"
     DONE = "done"
     REFUSED = "refused"
-    """The robot got the command and says why it did not obey."""
+    """The robot did not obey, or the bank has stored nothing under a name. The reason says which."""
     DISCARDED = "discarded"
     """The command went stale, or a stop overtook it."""
 
 
 @dataclass(frozen=True)
 class CommandView:
+    """One command, and its outcome so far."""
+
     id: int
     action: Action
     outcome: Outcome
@@ -27,6 +31,8 @@ class CommandView:
 
 @dataclass(frozen=True)
 class LinkView:
+    """How well a robot's frames are getting through."""
+
     round_trip_s: float | None
     """From frame to answer as the robot measured it, the server's time included."""
     answers_hz: float
@@ -40,6 +46,8 @@ class LinkView:
 
 @dataclass(frozen=True)
 class RobotView:
+    """One robot as the server knows it."""
+
     name: str
     connected: bool
     last_seen_s: float | None
@@ -47,6 +55,10 @@ class RobotView:
     status: Status | None
     status_age_s: float | None
     """Grows on a connected robot too, if its camera has stopped."""
+    status_is_current: bool
+    """If not, `status` is only the last known: a base that was stopped then may be driving now."""
+    held_back: str | None
+    """Why the bank has stored nothing of a target that has a name."""
     picture_age_s: float | None
     link: LinkView
     commands: list[CommandView]
@@ -55,9 +67,13 @@ class RobotView:
 
 @dataclass(frozen=True)
 class ServerView:
+    """What the server runs, and how busy it is."""
+
     detector: str
     fallback: str | None
-    """Why Haar runs in place of YuNet."""
+    """What the server is doing without, and why, as a sentence."""
+    device: str
+    """Where the networks run: `cpu`, `cuda`, or a cluster."""
     workers: int
     busy: float
     """The share of the workers' time spent on frames lately, from 0 to 1."""

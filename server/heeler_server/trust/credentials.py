@@ -28,18 +28,20 @@ MAX_ENROLLED = 256
 
 
 class WrongSecret(HeelerError):
-    pass
+    """A join string is out of date."""
 
 
 class NameTaken(HeelerError):
-    pass
+    """Another robot is enrolled under the name."""
 
 
 class Full(HeelerError):
-    pass
+    """The server has as many robots enrolled as it takes."""
 
 
 class Enrolled(BaseModel):
+    """A robot that holds a credential."""
+
     name: str
     enrolled_at: datetime
 
@@ -64,9 +66,13 @@ class _CredentialsFile(BaseModel):
     """By the SHA-256 of each credential."""
     grpc_address: Address | None = None
     dashboard_url: str | None = None
+    ended_logins: dict[str, int] = {}
+    """The SHA-256 of each key that was logged out, and the Unix time at which it expires anyway."""
 
 
 class Trust:
+    """Decides who is a robot and who an operator, from the files in one data folder."""
+
     def __init__(self, data_dir: Path) -> None:
         """Makes whatever the folder lacks."""
         self.certificate_path = data_dir / "certificate.pem"
@@ -118,6 +124,14 @@ class Trust:
 
     def is_operator(self, token: str) -> bool:
         return _same(token, self.login_token)
+
+    def end_login(self, key: str, expires_at: int, now: float) -> None:
+        with self._file.edit() as stored:
+            unexpired = {digest: at for digest, at in stored.ended_logins.items() if at >= now}
+            stored.ended_logins = unexpired | {_digest(key): expires_at}
+
+    def has_ended(self, key: str) -> bool:
+        return _digest(key) in self._file.read().ended_logins
 
     def login_link(self, url: str | None = None) -> str:
         """The token is in the fragment, which a browser sends to no server and no proxy's log."""

@@ -1,15 +1,19 @@
 """The REST routes. Names travel in the query, since one may hold a slash or be `..`."""
 
+import asyncio
 import base64
 import re
+from contextlib import suppress
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 
+from heeler.types.floor import FloorView
 from heeler_server.bank.store import BankStore
 from heeler_server.bank.summary import PersonSummary
 from heeler_server.fleet.fleet import Fleet
+from heeler_server.fleet.naming import Names
 from heeler_server.fleet.views import CommandView, RobotView
 from heeler_server.trust.credentials import Trust
 from heeler_server.web.login import Logins
@@ -23,6 +27,8 @@ from heeler_server.web.schema import (
     Still,
     Timeline,
 )
+
+FRAME_WAIT_S = 2.0
 
 RobotName = Annotated[str, Query(description="The robot's name.")]
 PersonName = Annotated[str, Query(description="The person's name.")]
@@ -38,10 +44,15 @@ def login_routes(logins: Logins) -> APIRouter:
             raise HTTPException(401, "That link is incomplete or out of date.")
         return Key(key=key)
 
+    @router.post("/logout", status_code=204)
+    def log_out(request: Request) -> None:
+        """End the key that this request carries. Other logins and the token stay."""
+        logins.log_out(request)
+
     return router
 
 
-def fleet_routes(fleet: Fleet, trust: Trust) -> APIRouter:
+def fleet_routes(fleet: Fleet, names: Names, trust: Trust) -> APIRouter:
     """These are all `async`, which keeps them on the fleet's event loop."""
     router = APIRouter(tags=["fleet"])
 
@@ -60,18 +71,26 @@ def fleet_routes(fleet: Fleet, trust: Trust) -> APIRouter:
         """Confidence, feedback and outages as the robot saw them. An outage is filled in when it ends."""
         return Timeline(clock_s=fleet.clock(), moments=fleet.timeline(name, seconds))
 
+    @router.get("/robot/floor")
+    async def get_floor(name: RobotName) -> FloorView | None:
+        """The person, their trail, obstacles and the plan, in metres ahead of the robot and to its left."""
+        return fleet.find(name).floor
+
     @router.get("/robot/frame")
-    async def get_frame(name: RobotName) -> Still:
-        """The newest frame with what belongs on it. The WebSocket `/api/robot/video` streams these."""
+    async def get_frame(name: RobotName, after: int | None = None) -> Still:
+        """The newest frame with what belongs on it. If that is frame `after`, waits up to 2 s for another."""
+        if (picture := fleet.picture(name)) and picture.offer.frame_index == after:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(fleet.next_picture(name, picture), FRAME_WAIT_S)
         if (picture := fleet.picture(name)) is None:
-            raise HTTPException(404, f"{name!r} has sent no frame since the server started.")
+            raise HTTPException(404, f"The server has no frame of {name!r}.")
         overlay = Overlay.of(picture, fleet.robot(name).picture_age_s or 0)
         return Still(overlay=overlay, jpeg=base64.b64encode(picture.offer.jpeg).decode())
 
     @router.post("/robot/commands", status_code=202)
-    async def send_command(name: RobotName, wish: CommandRequest) -> CommandView:
+    async def send_command(name: RobotName, body: CommandRequest) -> CommandView:
         """Pending until the robot confirms it. A stop waits for the link; any other command goes stale."""
-        return fleet.command(name, **dict(wish))
+        return await names.command(name, body.request(), body.same_person)
 
     @router.post("/join-string")
     async def issue_join_string() -> JoinString:
@@ -81,8 +100,8 @@ def fleet_routes(fleet: Fleet, trust: Trust) -> APIRouter:
     return router
 
 
-def bank_routes(store: BankStore) -> APIRouter:
-    """None of these is `async`, so each waits for the disk in a thread."""
+def bank_routes(store: BankStore, names: Names) -> APIRouter:
+    """Each of these waits for the disk in a thread."""
     router = APIRouter(tags=["bank"])
 
     @router.get("/people")
@@ -102,8 +121,8 @@ def bank_routes(store: BankStore) -> APIRouter:
         return Response(store.export(name), media_type="application/octet-stream", headers=headers)
 
     @router.delete("/person", status_code=204)
-    def forget_person(name: PersonName) -> None:
+    async def forget_person(name: PersonName) -> None:
         """Erase the person from the server now, and from each robot when it next connects."""
-        store.forget(name)
+        await names.forget(name)
 
     return router

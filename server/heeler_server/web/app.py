@@ -1,6 +1,10 @@
 """Puts the page, the API and the viewers' sockets together behind the guard."""
 
+import asyncio
+import logging
 import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +20,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from heeler.errors import HeelerError
 from heeler_server.bank.store import BankStore, UnknownPerson
 from heeler_server.fleet.fleet import Fleet, UnknownRobot
+from heeler_server.fleet.naming import NameInUse, Names
 from heeler_server.trust.credentials import Trust
 from heeler_server.web.api import bank_routes, fleet_routes, login_routes
 from heeler_server.web.guard import Guard
@@ -27,18 +32,23 @@ from heeler_server.web.schema import Fault
 from heeler_server.web.video import Video
 from heeler_server.web.viewers import Seats, Viewer
 
+log = logging.getLogger(__name__)
+
+TEND_EVERY_S = 0.1
+STATUS_CODES = {UnknownRobot: 404, UnknownPerson: 404, NameInUse: 409}
 STATIC = Path(__file__).with_name("static")
 
 
 def create_app(fleet: Fleet, trust: Trust, store: BankStore, limits: Limits | None = None) -> FastAPI:
     """Serve it with `http_config`, on the event loop that the fleet lives on."""
     limits = limits or Limits()
-    logins = Logins(trust)
+    logins, names = Logins(trust), Names(fleet, store)
     seats = {"live": Seats(limits.live), "video": Seats(limits.video), "webrtc": Seats(limits.webrtc)}
     app = FastAPI(
         title="Heeler",
         version=version("heeler"),
         summary="Watch and command the robots, and manage the bank.",
+        lifespan=lambda _: _tending(names),
         docs_url=None,  # both stock pages load scripts from a CDN
         redoc_url=None,
         responses={"4XX": {"model": Fault}},
@@ -51,8 +61,8 @@ def create_app(fleet: Fleet, trust: Trust, store: BankStore, limits: Limits | No
     # The guard checks the token. This tells readers of the OpenAPI document about it.
     bearer = [Depends(HTTPBearer(auto_error=False, description="From `heeler login-link --token`."))]
     app.include_router(login_routes(logins), prefix="/api")
-    app.include_router(fleet_routes(fleet, trust), prefix="/api", dependencies=bearer)
-    app.include_router(bank_routes(store), prefix="/api", dependencies=bearer)
+    app.include_router(fleet_routes(fleet, names, trust), prefix="/api", dependencies=bearer)
+    app.include_router(bank_routes(store, names), prefix="/api", dependencies=bearer)
     app.include_router(_socket_routes(fleet, logins, seats, limits), prefix="/api")
 
     registry = prometheus_client.CollectorRegistry()
@@ -79,6 +89,23 @@ def create_app(fleet: Fleet, trust: Trust, store: BankStore, limits: Limits | No
     return app
 
 
+@asynccontextmanager
+async def _tending(names: Names) -> AsyncIterator[None]:
+    async def tend() -> None:
+        trouble = None
+        while True:
+            await asyncio.sleep(TEND_EVERY_S)
+            try:
+                await names.tend()
+            except HeelerError as error:
+                if trouble != (trouble := str(error)):
+                    log.error("%s", error)
+
+    task = asyncio.create_task(tend())
+    yield
+    task.cancel()
+
+
 def _socket_routes(fleet: Fleet, logins: Logins, seats: dict[str, Seats], limits: Limits) -> APIRouter:
     router, feed = APIRouter(), LiveFeed(fleet)
 
@@ -97,9 +124,7 @@ def _socket_routes(fleet: Fleet, logins: Logins, seats: dict[str, Seats], limits
 
 
 async def _refuse(_: Request, error: HeelerError) -> JSONResponse:
-    return JSONResponse(
-        {"detail": str(error)}, 404 if isinstance(error, UnknownRobot | UnknownPerson) else 422
-    )
+    return JSONResponse({"detail": str(error)}, STATUS_CODES.get(type(error), 422))
 
 
 async def _refuse_invalid(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -25,6 +25,8 @@ HEADERS = {
 
 
 class Guard:
+    """Middleware that refuses strangers and other sites, and sets the security headers."""
+
     def __init__(self, app: ASGIApp, logins: Logins) -> None:
         self._app = app
         self._logins = logins

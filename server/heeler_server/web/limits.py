@@ -11,6 +11,8 @@ MAX_SOCKET_MESSAGE_BYTES = 32_768
 
 @dataclass(frozen=True)
 class Limits:
+    """How many viewers the server takes, and how fast it serves them."""
+
     live: int = 32
     """Sockets that get the fleet's updates."""
     video: int = 16

@@ -15,8 +15,8 @@ Reading = Callable[[RobotView], float | None]
 
 
 def _of_status(read: Callable[[Status], float | None]) -> Reading:
-    """A robot that is not connected has no such reading, where a last one would look current."""
-    return lambda robot: read(robot.status) if robot.connected and robot.status else None
+    """A robot that is silent has no such reading, where a last one would look current."""
+    return lambda robot: read(robot.status) if robot.status and robot.status_is_current else None
 
 
 def _of_base(read: Callable[[BaseStatus], float | None]) -> Reading:
@@ -31,6 +31,7 @@ GAUGES: dict[str, tuple[str, Reading]] = {
         lambda robot: robot.link.round_trip_s if robot.connected else None,
     ),
     "tracking": ("1 while the target is seen.", _of_status(lambda now: now.estimate.state is State.TRACKING)),
+    "may_approach": ("1 while the lock lets the base advance.", _of_status(lambda now: now.trusted)),
     "confidence": ("The tracker's confidence, from 0 to 1.", _of_status(lambda now: now.estimate.confidence)),
     "stopped": ("1 while a stop is latched.", _of_base(lambda base: base.latched is not None)),
     "speed_meters_per_second": ("The base's forward speed.", _of_base(lambda base: base.speed_m_s)),
@@ -43,6 +44,8 @@ COUNTERS: dict[str, tuple[str, Reading]] = {
 
 
 class FleetCollector(Collector):
+    """Gives Prometheus's client the server's and the robots' figures."""
+
     def __init__(self, fleet: Fleet, seats: Mapping[str, Seats]) -> None:
         self._fleet = fleet
         self._seats = seats
@@ -68,7 +71,7 @@ class FleetCollector(Collector):
         yield GaugeMetricFamily("heeler_busy_ratio", "The share of the workers' time in use.", server.busy)
         yield GaugeMetricFamily("heeler_robots_connected", "Robots whose link is up.", server.connected)
         fallback = GaugeMetricFamily(
-            "heeler_detector_fallback", "1 if this detector runs in place of YuNet.", labels=["detector"]
+            "heeler_detector_fallback", "1 while the server runs on a fallback.", labels=["detector"]
         )
         fallback.add_metric([server.detector], server.fallback is not None)
         yield fallback

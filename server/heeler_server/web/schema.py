@@ -8,29 +8,42 @@ from pydantic import BaseModel, ConfigDict, Field
 from heeler.types.box import Box
 from heeler.types.estimate import Estimate
 from heeler.types.messages import Action, Detection
+from heeler_server.fleet.commands import Request
 from heeler_server.fleet.fleet import Fleet
 from heeler_server.fleet.views import Picture, RobotView, ServerView, TimelinePoint
 
 CLOCK = "When this was taken, in seconds on the server's monotonic clock. Ages count back from it."
+CLOCK_SLACK_S = 0.5
+OLDEST_S = 86_400.0
 
 
 class Fault(BaseModel):
+    """The body of every refusal."""
+
     detail: str = Field(description="What went wrong, and what to do next.")
 
 
 class Login(BaseModel):
+    """The token of a login link."""
+
     token: str
 
 
 class Key(BaseModel):
+    """A browser's login."""
+
     key: str = Field(description="Goes in the `Heeler-Key` header of each of a browser's requests.")
 
 
 class JoinString(BaseModel):
+    """What a robot enrols with."""
+
     join: str = Field(description="What `heeler join-string` prints. It holds a secret.")
 
 
 class Snapshot(BaseModel):
+    """The server and its robots at one moment."""
+
     clock_s: float = Field(description=CLOCK)
     server: ServerView
     robots: list[RobotView]
@@ -41,6 +54,8 @@ class Snapshot(BaseModel):
 
 
 class Timeline(BaseModel):
+    """A robot's last few minutes."""
+
     clock_s: float = Field(description=CLOCK)
     moments: list[TimelinePoint] = Field(description="Oldest first.")
 
@@ -73,15 +88,29 @@ class Overlay(BaseModel):
 
 
 class Still(BaseModel):
+    """One frame, with what belongs on it."""
+
     overlay: Overlay
     jpeg: str = Field(description="The frame in Base64. It may be smaller than `frame_size`.")
 
 
 class CommandRequest(BaseModel):
+    """A command for one robot."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     action: Action
-    frame_index: int | None = Field(None, description="For `select`: the frame that `box` was drawn on.")
+    frame_index: int | None = Field(None, description="For `select` and `confirm`: the frame in view.")
     box: Box | None = Field(None, description="For `select`: `[x, y, w, h]` in that frame's pixels.")
     target_id: int | None = Field(None, description="For `confirm` and `name`: holds for this target only.")
     person: str | None = Field(None, description="For `name`.")
+    same_person: bool = Field(False, description="For `name`: this is whoever the bank has under that name.")
+    pressed_at_s: float | None = Field(
+        None, description="When the operator acted, on a snapshot's `clock_s`. If absent, now."
+    )
+
+    def request(self) -> Request:
+        """A press in the future was timed on another clock, from before a reboot, and may be of any age."""
+        age_s = 0.0 if self.pressed_at_s is None else time.monotonic() - self.pressed_at_s
+        age_s = min(max(age_s, 0.0), OLDEST_S) if age_s > -CLOCK_SLACK_S else OLDEST_S
+        return Request(self.action, self.target_id, self.frame_index, self.box, self.person, age_s)

@@ -24,6 +24,8 @@ class Dismissed(Exception):
 
 
 class Seats:
+    """A limited number of places, each held for the length of a `with` block."""
+
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.taken = 0
@@ -43,6 +45,8 @@ class Seats:
 
 
 class Viewer:
+    """One open WebSocket."""
+
     def __init__(self, socket: WebSocket, logins: Logins, stall_s: float) -> None:
         self._socket = socket
         self._logins = logins

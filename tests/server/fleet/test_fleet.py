@@ -112,6 +112,21 @@ def test_a_command_is_dated_on_the_robots_clock_and_never_too_late(rig):
     assert rig.delivered[-1].robot_clock_s == pytest.approx(rig.now_s + ROBOT_CLOCK_AHEAD_S - 0.4)
 
 
+def test_a_commands_age_counts_from_the_press_and_a_stop_is_never_too_old(rig):
+    rig.fleet.command("a", Action.RESUME, age_s=2)
+    assert rig.delivered.pop().robot_clock_s == pytest.approx(ROBOT_CLOCK_AHEAD_S - 2)
+    assert rig.fleet.command("a", Action.RESUME, age_s=15).outcome is Outcome.DISCARDED
+    rig.fleet.command("a", Action.STOP, age_s=3600)
+    assert [issued.command.action for issued in rig.delivered] == [Action.STOP]
+
+
+def test_a_resume_that_a_later_stop_overtook_is_discarded(rig):
+    rig.fleet.confirm(rig.robot, Receipt(rig.fleet.command("a", Action.STOP).id))
+    rig.now_s += 1
+    assert rig.fleet.command("a", Action.RESUME, age_s=2).outcome is Outcome.DISCARDED
+    assert rig.fleet.command("a", Action.RESUME, age_s=0.5).outcome is Outcome.PENDING
+
+
 def test_a_choice_made_on_a_frozen_picture_is_discarded(rig):
     rig.show(3)
     rig.now_s += 60

@@ -93,6 +93,20 @@ def test_looking_and_acting_both_need_the_key(site):
             pass
 
 
+def test_logging_out_ends_that_key_and_its_sockets_and_no_other(site, tmp_path):
+    leaving, staying = log_in(site), log_in(site)
+    with page_socket(site, "/api/live", leaving) as socket:
+        assert site.stranger.post("/api/logout", headers=leaving).status_code == 204
+        with pytest.raises(ConnectionClosed, match="login has ended"):
+            for _ in range(100):
+                socket.recv(30)
+    assert [site.stranger.get("/api/fleet", headers=key).status_code for key in (leaving, staying)] == [
+        401,
+        200,
+    ]
+    assert Trust(tmp_path).has_ended(leaving["Heeler-Key"])
+
+
 def test_a_login_expires_and_cannot_be_extended(tmp_path):
     now_s, trust = 0, Trust(tmp_path)
     logins = Logins(trust, lambda: now_s)

@@ -12,7 +12,7 @@ from heeler.types.box import Box
 from heeler.types.messages import Action, Refusal
 from heeler_protos.join import Address, Join
 from heeler_server.web.limits import MAX_BODY_BYTES
-from support.dashboard import BYSTANDER, Site, target_box
+from support.dashboard import BYSTANDER, BYSTANDERS_BODY, Site, target_box
 
 AWKWARD_NAMES = ["..", "a/b?c=d&e#f%20+", '<img src=x> "Zoë" \\', "犬"]
 
@@ -50,7 +50,8 @@ def test_a_frame_comes_with_its_own_overlay(site):
     still = site.api.get("/api/robot/frame?name=rex").json()
     assert base64.b64decode(still["jpeg"]) == jpeg
     assert (still["overlay"]["frame_index"], still["overlay"]["frame_size"]) == (1, [640, 480])
-    assert [Box(*found["box"]) for found in still["overlay"]["detections"]] == [target_box(1), BYSTANDER]
+    found = [(one["kind"], Box(*one["box"])) for one in still["overlay"]["detections"]]
+    assert found == [("face", target_box(1)), ("face", BYSTANDER), ("body", BYSTANDERS_BODY)]
 
 
 def test_the_timeline_covers_the_seconds_asked_for(site):

@@ -1,8 +1,7 @@
 """The dashboard in headless Chromium."""
 
-import os
+import re
 import threading
-from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,13 +9,13 @@ import pytest
 from playwright.sync_api import expect
 
 from heeler.types.box import Box
+from heeler.types.floor import FloorView
+from heeler.types.lock import LockState
 from heeler.types.messages import Action, Refusal
 from heeler_protos.join import Address, Join
 from heeler_server.web.limits import Limits
-from support.browser import chromium, find_chromium
-from support.dashboard import BYSTANDER, FRAME_SIZE, Site, target_box, wait_until
-
-expect.set_options(timeout=30_000)
+from support.browser import PHONE, log_in, new_page, next_command, on_screen
+from support.dashboard import BYSTANDER, BYSTANDERS_BODY, Site, target_box, wait_until
 
 # For each of the next pictures: its route, the frame it claims to be, and where its red and green pixels are.
 WATCH_PICTURES = """(count) => new Promise((resolve) => {
@@ -41,63 +40,6 @@ WATCH_PICTURES = """(count) => new Promise((resolve) => {
 })"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not find_chromium():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(autouse=True)
-def webrtc_addresses(monkeypatch):
-    """Those that the server offers WebRTC on. None, as on an offline laptop, unless a test adds one."""
-    addresses = []
-    monkeypatch.setattr("aioice.ice.get_host_addresses", lambda **_: addresses)
-    return addresses
-
-
-@pytest.fixture
-def site(tmp_path):
-    with Site(tmp_path) as site:
-        yield site
-
-
-@contextmanager
-def new_page(browser, **options):
-    """Fails the test on a script error or a breach of the content security policy."""
-    faults = []
-    with browser.new_context(**options) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        yield page
-    assert faults == []
-
-
-@pytest.fixture
-def page(browser):
-    with new_page(browser, viewport={"width": 1200, "height": 800}) as page:
-        yield page
-
-
-def log_in(page, site):
-    page.goto(site.trust.login_link(site.url))
-    expect(page.locator("#server [data-field=detector]")).not_to_be_empty()
-
-
-def on_screen(page, x, y):
-    box = page.locator("#picture").bounding_box()
-    scale = box["width"] / FRAME_SIZE[0]
-    return box["x"] + x * scale, box["y"] + y * scale
-
-
-def next_command(rex, act):
-    before = len(rex.commands)
-    act()
-    return wait_until(lambda: rex.commands[before:])[0]
-
-
 def assert_overlays_fit(page, route):
     expect(page.locator("#route")).to_have_text(route)
     pictures = page.evaluate(WATCH_PICTURES, 8)
@@ -118,8 +60,11 @@ def test_a_stranger_is_told_how_to_log_in_and_a_link_does_it(page, site):
     log_in(page, site)
     assert site.trust.login_token not in page.url
     page.reload()
+    key = {"Heeler-Key": page.evaluate("() => localStorage.getItem('heeler-key:/')")}
+    assert site.stranger.get("/api/fleet", headers=key).status_code == 200
     page.click("#log-out")
     expect(page.locator("#login")).to_be_visible()
+    assert site.stranger.get("/api/fleet", headers=key).status_code == 401
 
 
 def test_with_no_robot_the_page_gives_what_connects_one(page, tmp_path):
@@ -127,7 +72,7 @@ def test_with_no_robot_the_page_gives_what_connects_one(page, tmp_path):
         site.trust.announce(Address("lab", 50051), site.url)
         log_in(page, site)
         expect(page.locator("#connect")).to_contain_text("heeler follow --camera 0 --server join.txt")
-        expect(page.locator("#fallback")).to_contain_text("Haar detector. The weights are missing.")
+        expect(page.locator("#fallback")).to_contain_text("fallback. The weights are missing.")
         with page.expect_download() as download:
             page.click("#download-join")
         assert Join.parse(download.value.path().read_text()) == site.trust.join()
@@ -135,19 +80,21 @@ def test_with_no_robot_the_page_gives_what_connects_one(page, tmp_path):
         site.robot()
         expect(page.locator("#connect")).to_be_hidden()
     expect(page.locator("#unreachable")).to_be_visible()
-    page.click("#stop")
-    expect(page.locator("#toast")).to_contain_text("Stop for rex failed")
+    expect(page.locator("#robot [data-field=state]")).to_have_text("Unknown")
 
 
-@pytest.mark.parametrize("route", ["WebRTC", "HTTP"])
+@pytest.mark.parametrize("route", ["WebRTC", "HTTP", "Polling"])
 def test_overlays_and_clicks_belong_to_the_frame_on_the_screen(page, site, webrtc_addresses, route):
     if route == "WebRTC":
         webrtc_addresses.append("127.0.0.1")
+    if route == "Polling":
+        page.route_web_socket("**", lambda socket: socket.close())
     rex = site.robot()
     with rex.streaming():
         log_in(page, site)
         assert_overlays_fit(page, route)
 
+        expect(page.locator("#robot [data-field=state]")).to_have_text("Tracking")
         page.mouse.move(*on_screen(page, 100, 300))
         page.mouse.down()
         held = int(page.get_attribute("#picture", "data-frame"))
@@ -157,7 +104,9 @@ def test_overlays_and_clicks_belong_to_the_frame_on_the_screen(page, site, webrt
         assert (dragged.action, dragged.frame_index) == (Action.SELECT, held)
         assert dragged.box == pytest.approx(Box(20, 300, 80, 100), abs=2)
 
-        page.mouse.click(*on_screen(page, 300, 440))  # no face is there
+        page.mouse.click(*on_screen(page, 300, 440))
+        expect(page.locator("#select-outcome")).to_contain_text("Nobody is detected there")
+        assert next_command(rex, lambda: page.mouse.click(*on_screen(page, 540, 460))).box == BYSTANDERS_BODY
         assert (
             next_command(rex, lambda: page.mouse.click(*on_screen(page, *BYSTANDER.centre))).box == BYSTANDER
         )
@@ -179,7 +128,7 @@ def test_video_falls_back_when_webrtc_finds_no_path_or_loses_it(page, site, webr
 
 def test_every_command_can_be_given_by_keyboard_and_is_pending_until_confirmed(page, site):
     rex = site.robot()
-    rex.trusted = False
+    rex.lock = LockState.UNCONFIRMED
 
     def press(selector, *keys):
         page.locator(selector).wait_for()
@@ -192,7 +141,7 @@ def test_every_command_can_be_given_by_keyboard_and_is_pending_until_confirmed(p
         assert (confirm.action, confirm.target_id) == (Action.CONFIRM, 1)
         expect(newest).to_contain_text("Pending")
         rex.confirm()
-        rex.trusted = True
+        rex.lock = LockState.CHOSEN
         expect(newest).to_contain_text("Done")
         expect(page.locator("#confirm")).to_be_hidden()
 
@@ -206,7 +155,8 @@ def test_every_command_can_be_given_by_keyboard_and_is_pending_until_confirmed(p
         assert press("#picture", "Space", "Enter").box in map(target_box, range(10))
         assert press("#picture", "s").action is Action.STOP
         rex.latched = "the dashboard"
-        expect(page.locator("#robot [data-field=latched]")).to_be_visible()
+        site.now_s += 1
+        expect(page.locator("[data-field=motion]")).to_contain_text("The stop came from the dashboard.")
         assert press("#resume", "Enter").action is Action.RESUME
 
 
@@ -229,7 +179,7 @@ def test_a_silent_robot_looks_stale_and_its_outage_is_filled_in(page, site):
     )
     page.mouse.click(*on_screen(page, *BYSTANDER.centre))
     page.click("#stop")
-    expect(page.locator("#commands")).to_contain_text("Will be delivered when the link returns.")
+    expect(page.locator("#drive-outcome")).to_contain_text("will be delivered when the link returns.")
     expect(page.locator("#commands li")).to_have_count(1)
 
     rex.connect()
@@ -247,8 +197,7 @@ def test_on_a_phone_names_stay_text_and_everything_fits(browser, site):
     rex = site.robot(name)
     rex.person = name
     site.teach(name)
-    phone = {"viewport": {"width": 340, "height": 700}, "has_touch": True, "color_scheme": "dark"}
-    with new_page(browser, **phone) as page, rex.streaming():
+    with new_page(browser, **PHONE) as page, rex.streaming():
         log_in(page, site)
         page.locator(".robot-card", has_text=name).tap()
         expect(page.locator("#robot-name")).to_have_text(name)
@@ -256,12 +205,23 @@ def test_on_a_phone_names_stay_text_and_everything_fits(browser, site):
         expect(page.locator("#route")).to_be_visible()
         assert page.locator("img").count() == 1
         assert page.evaluate("() => document.documentElement.scrollWidth") == 340
+        for card in page.locator(".robot-card").all():
+            assert card.evaluate(
+                "(it) => it.getBoundingClientRect().right <= 340 && it.scrollWidth <= it.clientWidth"
+            )
+        assert min(page.locator(stop).bounding_box()["height"] for stop in ("#stop", "#stop-all")) >= 44
+        expect(page.locator(".hint:visible")).to_contain_text("A drag scrolls")
+        page.tap("#draw-box")
+        expect(page.locator(".hint:visible")).to_contain_text("Drag a box")
 
         page.locator("#picture").scroll_into_view_if_needed()
         tapped = next_command(rex, lambda: page.touchscreen.tap(*on_screen(page, *BYSTANDER.centre)))
         assert tapped.box == BYSTANDER
         page.locator("#timeline").scroll_into_view_if_needed()
         expect(page.locator("#stop")).to_be_in_viewport()
+        page.tap("#stop")
+        expect(page.locator("#drive-outcome")).to_contain_text("Stop pending")
+        expect(page.locator("#drive-outcome")).to_be_in_viewport(ratio=1)
 
 
 def test_a_person_is_exported_and_forgotten_only_after_asking(page, site):
@@ -276,10 +236,35 @@ def test_a_person_is_exported_and_forgotten_only_after_asking(page, site):
     page.keyboard.press("Enter")
     page.get_by_label("Forget Ada", exact=True).click()
     assert len(site.store.people()) == 1
-    page.click("#forget .danger")
+    page.click("#question .danger")
     expect(page.locator("#bank-note")).to_contain_text("Nobody yet")
     assert site.store.people() == []
     assert site.store.import_(download.value.path().read_bytes()) == "Ada"
+
+
+def test_the_lock_the_floor_and_why_the_base_waits_are_shown(page, site):
+    rex = site.robot()
+    rex.lock, rex.lock_reason, rex.holding = LockState.DISPUTED, "Not them.", "somebody is in the way"
+    rex.floor = FloorView(
+        0.25, (2.0, 1.0), 0.1, ((1.0, 0.0), (2.0, 1.0)), ((1.5, -1.0),), ((0, 0), (1.0, 0.2))
+    )
+    site.call(site.fleet.describe, "yunet", None, "cuda")
+    with rex.streaming():
+        log_in(page, site)
+        expect(page.locator("#server [data-field=device]")).to_have_text("GPU (CUDA)")
+        expect(page.locator("[data-field=lock]")).to_contain_text("Disputed Not them.")
+        expect(page.locator("[data-field=motion]")).to_contain_text("Waiting Somebody is in the way.")
+        expect(page.locator("#floor")).to_have_accessible_name(
+            re.compile("2.0 m ahead and 1.0 m to the left")
+        )
+        base, person, obstacle = (
+            page.locator(f"#floor [data-field={name}]").bounding_box()
+            for name in ("base", "person", "obstacles")
+        )
+        assert person["x"] < base["x"] < obstacle["x"] and person["y"] < obstacle["y"] < base["y"]
+        expect(page.locator("#route")).to_be_visible()
+        assert next_command(rex, lambda: page.click("#confirm")).frame_index is not None
+    assert site.api.get("/api/fleet").json()["robots"][0]["status"]["base"]["floor"] is None
 
 
 def test_a_viewer_past_the_limit_is_told_why_and_can_still_stop_the_robot(page, tmp_path):

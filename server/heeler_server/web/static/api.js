@@ -49,7 +49,5 @@ export async function logIn(token) {
   localStorage.setItem(KEY, (await request("POST", "login", { token })).key);
 }
 
-export function logOut() {
-  localStorage.removeItem(KEY);
-  location.reload();
-}
+/** The browser drops its key even if the server cannot be told to end it. */
+export const logOut = () => request("POST", "logout").finally(() => localStorage.removeItem(KEY));

@@ -1,7 +1,7 @@
 // The people in the bank, with export and forget.
 
 import { about, download, request } from "./api.js";
-import { byId, field, fill, setText, syncList, toast } from "./dom.js";
+import { ask, byId, field, fill, setText, syncList, toast } from "./dom.js";
 import { count, duration, percent } from "./words.js";
 
 export async function refreshBank() {
@@ -37,14 +37,11 @@ function showPerson(card, person) {
   });
 }
 
-function askToForget(name) {
-  const dialog = byId("forget");
-  fill(dialog, { title: `Forget ${name}?` });
-  dialog.returnValue = "keep";
-  dialog.onclose = async () => {
-    if (dialog.returnValue !== "forget") return;
-    await request("DELETE", about("person", name)).catch((error) => toast(`${name} was not forgotten. ${error.message}`));
-    await refreshBank();
-  };
-  dialog.showModal();
+async function askToForget(name) {
+  const text =
+    "Their models and embeddings are erased from the server now, and from each robot when it next connects. " +
+    "Only an export can bring them back.";
+  if (!(await ask({ title: `Forget ${name}?`, text, no: "Keep", yes: "Forget" }))) return;
+  await request("DELETE", about("person", name)).catch((error) => toast(`Forgetting ${name} failed. ${error.message}`));
+  await refreshBank();
 }

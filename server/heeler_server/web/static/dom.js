@@ -55,3 +55,12 @@ export function toast(text) {
   byId("toast").hidden = text === null;
   fill(byId("toast"), { text: text ?? "" });
 }
+
+/** Asks a question whose safe answer is `no`, and resolves to whether the answer was `yes`. */
+export function ask(words) {
+  const dialog = byId("question");
+  fill(dialog, words);
+  dialog.returnValue = "no";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}

@@ -1,15 +1,18 @@
 // The server's figures, and a card for each robot.
 
+import { unsentStops } from "./commands.js";
 import { byId, field, fill, setMeter, setToned, syncList } from "./dom.js";
-import { figuresOf, percent, stateOf } from "./words.js";
+import { baseOf, figuresOf, percent, stateOf } from "./words.js";
 
 const DETECTORS = { yunet: "YuNet", haar: "Haar" };
+const DEVICES = { cpu: "CPU", cuda: "GPU (CUDA)" };
 const BUSY = 0.85;
 
 export function showServer({ server, robots }) {
   const figures = byId("server");
   fill(figures, {
     detector: DETECTORS[server.detector] ?? server.detector,
+    device: DEVICES[server.device] ?? server.device,
     load: percent(server.busy),
     online: `${server.connected} of ${robots.length}`,
   });
@@ -30,13 +33,15 @@ export function showFleet(robots, watched, watch) {
     fill(card, { ...figures, seen: robot.last_seen_s === null ? "Not seen yet" : `Seen ${figures.seen.toLowerCase()}` });
     setToned(field(card, "state"), state);
     setMeter(field(card, "meter"), robot.estimate?.confidence ?? 0, state[1]);
-    setToned(field(card, "flag"), flagOf(robot) ?? [figures.base, "muted"]);
+    setToned(field(card, "flag"), flagOf(robot));
   });
 }
 
 function flagOf(robot) {
-  const pending = (command) => command.action === "stop" && command.outcome === "pending";
-  if (robot.commands.some(pending)) return ["Stop pending", "bad"];
-  if (robot.base?.latched) return ["Stopped", "bad"];
-  return robot.unconfirmed ? ["Waits for confirmation", "warn"] : null;
+  if (robot.stopPending || unsentStops().includes(robot.name)) return ["Stop pending", "bad"];
+  if (!robot.status) return ["", "muted"];
+  const { title, why } = baseOf(robot);
+  if (robot.stale) return [`Last known: ${title.toLowerCase()}`, "muted"];
+  if (robot.confirmable) return ["Waits for confirmation", "warn"];
+  return [why || title, "muted"];
 }

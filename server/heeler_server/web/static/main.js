@@ -1,24 +1,18 @@
-// Logs in, keeps the live feed open, and hands each snapshot to the panels.
+// Logs in, starts the live feed, and hands each snapshot to the panels.
 
-import { hasKey, logIn, logOut, openSocket, request } from "./api.js";
+import { hasKey, logIn, logOut, request } from "./api.js";
 import { refreshBank } from "./bank.js";
+import { keepDeliveringStops, stop, unsentStops } from "./commands.js";
 import { byId, fill, save, setText, toast } from "./dom.js";
 import { showFleet, showServer } from "./fleet.js";
-import { command, RobotPanel } from "./robot.js";
+import { live } from "./live.js";
+import { RobotPanel } from "./robot.js";
 import { described } from "./words.js";
 
-const RETRY_MS = 1000;
-const STALE_AFTER_MS = 2500;
-const DEAD_AFTER_MS = 6000;
 const BANK_EVERY_MS = 3000;
-const DRIFT_MS = 0.1; // How far the two clocks may part between snapshots.
+const LOGOUT_FAULT = "heeler-logout-fault";
 
 const panel = new RobotPanel();
-let fleet = null;
-let socket = null;
-let heardAt = 0;
-let takenAt = -Infinity; // When the server took the newest snapshot, on our clock.
-let fault = "";
 let addingRobot = false;
 let loggedIn = false;
 
@@ -30,89 +24,64 @@ function watch(name) {
 }
 
 function render() {
+  const { fleet, stale } = live;
+  document.body.toggleAttribute("data-stale", stale);
+  byId("unreachable").hidden = !stale;
+  fill(byId("unreachable"), { why: live.fault || "No news from the server." });
   if (!fleet) return;
-  const robots = fleet.robots.map(described);
-  const watched = robots.find(({ name }) => name === fragment("robot"));
-  // Naming the first robot in the address keeps the buttons from passing to one that joins later.
-  if (!watched && robots.length) return watch((robots.find(({ stale }) => !stale) ?? robots[0]).name);
+
+  const robots = fleet.robots.map((robot) => described(robot, live));
+  // The address names the robot in view, so the buttons pass to another only when the operator picks it.
+  const wanted = fragment("robot");
+  if (wanted === null && robots.length) return watch((robots.find(({ stale }) => !stale) ?? robots[0]).name);
+  const watched = robots.find(({ name }) => name === wanted);
+  byId("revoked").hidden = Boolean(watched) || wanted === null;
+  fill(byId("revoked"), { name: wanted ?? "" });
   byId("server").hidden = false;
   showServer(fleet);
   showFleet(robots, watched?.name, watch);
   panel.show(document.hidden ? null : (watched ?? null));
-  showHowToConnect();
+  showHowToConnect(robots.length === 0);
 }
 
-function showHowToConnect() {
-  const first = fleet.robots.length === 0;
+function showHowToConnect(first) {
   byId("connect").hidden = !first && !addingRobot;
   byId("add-robot").ariaExpanded = addingRobot;
   fill(byId("connect"), { title: first ? "Connect your first robot" : "Connect another robot" });
 }
 
-function showFreshness() {
-  const stale = fleet ? performance.now() - takenAt > STALE_AFTER_MS : fault !== "";
-  document.body.toggleAttribute("data-stale", stale);
-  byId("unreachable").hidden = !stale;
-  fill(byId("unreachable"), { why: fault || "No news from the server." });
-  if (socket && performance.now() - heardAt > DEAD_AFTER_MS) reconnect("");
-}
-
-function connect() {
-  if (!loggedIn || socket) return;
-  let offset = Infinity; // Between the clocks, judged by the quickest snapshot, so that a backlog looks old.
-  heardAt = performance.now();
-  socket = openSocket("live");
-  socket.onclose = ({ reason }) => reconnect(reason);
-  socket.onmessage = ({ data }) => {
-    const snapshot = JSON.parse(data);
-    heardAt = performance.now();
-    offset = Math.min(offset + DRIFT_MS, heardAt - snapshot.clock_s * 1000);
-    if (fault) panel.reopen();
-    fault = "";
-    take(snapshot, snapshot.clock_s * 1000 + offset);
-  };
-}
-
-function reconnect(reason) {
-  disconnect();
-  fault = reason || "The server does not answer.";
-  setTimeout(connect, RETRY_MS);
-  // A page that the live feed has no room for must still be able to stop a robot.
-  request("GET", "fleet").then((snapshot) => take(snapshot, performance.now()), () => {});
-}
-
-function take(snapshot, at) {
-  [fleet, takenAt] = [snapshot, at];
-  render();
-  showFreshness();
-}
-
-function disconnect() {
-  if (!socket) return;
-  socket.onclose = socket.onmessage = null;
-  socket.close();
-  socket = null;
-}
-
-function setLoggedIn(value) {
-  loggedIn = value;
-  byId("login").hidden = loggedIn;
-  byId("app").hidden = byId("log-out").hidden = !loggedIn;
+function showLoginFault(text) {
+  setText(byId("login-fault"), text);
+  byId("login-fault").hidden = false;
 }
 
 async function start() {
   const token = fragment("token");
   if (token) history.replaceState(null, "", location.pathname);
-  try {
-    if (token) await logIn(token);
-  } catch (error) {
-    setText(byId("login-fault"), error.message);
-    byId("login-fault").hidden = false;
-  }
-  setLoggedIn(hasKey() && (await request("GET", "fleet").then(() => true, ({ status }) => status !== 401)));
-  if (!loggedIn) return;
-  connect();
+  if (token) await logIn(token).catch((error) => showLoginFault(error.message));
+  const wasLoggedIn = loggedIn;
+  loggedIn = hasKey() && (await request("GET", "fleet").then(() => true, ({ status }) => status !== 401));
+  byId("login").hidden = loggedIn;
+  byId("app").hidden = byId("log-out").hidden = !loggedIn;
+  if (!loggedIn && unsentStops().length) showLoginFault("A Stop has not reached the server. Log in to deliver it.");
+  else if (sessionStorage.getItem(LOGOUT_FAULT)) showLoginFault(sessionStorage.getItem(LOGOUT_FAULT));
+  sessionStorage.removeItem(LOGOUT_FAULT);
+  if (!loggedIn || wasLoggedIn) return;
+  keepDeliveringStops();
+  live.start((returned) => {
+    if (returned) panel.reopen();
+    render();
+  });
   refreshBank();
+}
+
+async function leave() {
+  loggedIn = false;
+  await logOut().catch((error) => {
+    const advice = "This browser has dropped its key, but the server still takes it. `heeler robots rotate login` ends it.";
+    if (error.status !== 401) sessionStorage.setItem(LOGOUT_FAULT, `${error.message} ${advice}`);
+  });
+  location.reload();
 }
 
 async function copy(button) {
@@ -130,8 +99,11 @@ async function downloadJoin() {
 
 for (const button of document.querySelectorAll("[data-copy]")) button.onclick = () => copy(button);
 byId("toast").querySelector("button").onclick = () => toast(null);
-byId("stop-all").onclick = () => fleet.robots.forEach(({ name }) => command(name, { action: "stop" }));
-byId("log-out").onclick = logOut;
+byId("stop-all").onclick = () => {
+  for (const { name } of live.fleet.robots) stop(name);
+  render();
+};
+byId("log-out").onclick = leave;
 byId("download-join").onclick = () => downloadJoin().catch((error) => toast(error.message));
 byId("add-robot").onclick = () => {
   addingRobot = !addingRobot;
@@ -140,11 +112,12 @@ byId("add-robot").onclick = () => {
 
 // Reloading leaves no name or picture of the ended login in the page.
 addEventListener("unauthorised", () => loggedIn && location.reload());
+addEventListener("beforeunload", (event) => loggedIn && live.stale && unsentStops().length && event.preventDefault());
 addEventListener("hashchange", () => (fragment("token") ? start() : render()));
 document.addEventListener("visibilitychange", render);
 addEventListener("keydown", ({ key, target, repeat, ctrlKey, altKey, metaKey }) => {
-  if (key?.toLowerCase() === "s" && !target.matches("input") && !(repeat || ctrlKey || altKey || metaKey)) panel.stop();
+  const plain = !(repeat || ctrlKey || altKey || metaKey);
+  if (loggedIn && key?.toLowerCase() === "s" && plain && !target.matches("input")) panel.stop();
 });
-setInterval(showFreshness, 500);
 setInterval(() => loggedIn && !document.hidden && refreshBank(), BANK_EVERY_MS);
 start();

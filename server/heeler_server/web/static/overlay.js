@@ -2,7 +2,7 @@
 
 const ESTIMATE = { tracking: "#2fe08d", coasting: "#ffc04d" };
 const PARTICLE = "#ff7bdcb0";
-const DETECTION = "#6ccbff";
+const DETECTIONS = { face: ["#6ccbff", [3, 3]], body: ["#c7b3ff", [9, 5]], object: ["#c7b3ff", [9, 5]] };
 const CHOICE = "#ffffff";
 const INK = "#0a0e13";
 
@@ -10,8 +10,8 @@ const boxOf = ([x, y, w, h]) => ({ x, y, w, h });
 
 /** An overlay of the API, in the form that is drawn and pointed at. */
 export function frameOf({ frame_size: [width, height], estimate: { state, box, confidence }, detections, ...rest }) {
-  const faces = detections.map((detection) => boxOf(detection.box));
-  return { ...rest, width, height, state, confidence, box: box && boxOf(box), faces };
+  const found = detections.map(({ box, kind }) => ({ ...boxOf(box), kind })).sort((a, b) => a.x - b.x);
+  return { ...rest, width, height, state, confidence, box: box && boxOf(box), found };
 }
 
 /** `size` is the part of `bitmap` that holds the picture; `choice` is a box being marked, or null. */
@@ -28,6 +28,10 @@ export function paint(canvas, { bitmap, size, frame }, choice) {
   const scale = width / frame.width;
   const onScreen = (box) => [box.x, box.y, box.w, box.h].map((value) => value * scale);
 
+  for (const box of frame.found) {
+    const [colour, dashes] = DETECTIONS[box.kind];
+    outline(pen, onScreen(box), colour, 1.5, dashes);
+  }
   const radius = Math.max(0.8, width / 520);
   pen.fillStyle = PARTICLE;
   for (const [x, y] of frame.particles) {
@@ -41,7 +45,6 @@ export function paint(canvas, { bitmap, size, frame }, choice) {
     outline(pen, box, ESTIMATE[frame.state], 2.5);
     label(pen, `${name} ${Math.round(frame.confidence * 100)}%`, box, ESTIMATE[frame.state], width);
   }
-  for (const box of frame.faces) outline(pen, onScreen(box), DETECTION, 1.5, [5, 4]);
   if (choice) outline(pen, onScreen(choice), CHOICE, 2.5);
 }
 

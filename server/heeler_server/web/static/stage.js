@@ -10,15 +10,14 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 const centre = (box) => ({ x: box.x + box.w / 2, y: box.y + box.h / 2 });
 const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
-const facesOf = (frame) => frame.faces.toSorted((a, b) => a.x - b.x);
 
-/** The face nearest `point`, if it is within `reach` of that face's edge. */
-function faceAt(frame, point, reach) {
-  const away = (box) => distance(centre(box), point);
-  return facesOf(frame)
+/** The face within `reach` of `point`, or else the body or object: of several, the one whose middle is nearest. */
+function foundAt(frame, point, reach) {
+  const away = (box) => Math.hypot((centre(box).x - point.x) / box.w, (centre(box).y - point.y) / box.h);
+  return frame.found
     .filter((box) => Math.abs(centre(box).x - point.x) <= box.w / 2 + reach)
     .filter((box) => Math.abs(centre(box).y - point.y) <= box.h / 2 + reach)
-    .sort((a, b) => away(a) - away(b))[0];
+    .sort((a, b) => (b.kind === "face") - (a.kind === "face") || away(a) - away(b))[0];
 }
 
 export class Stage {
@@ -27,13 +26,14 @@ export class Stage {
   #held = null; // The newest shot, kept back while a press holds the picture still.
   #press = null;
   #choice = null;
-  #onFace = false; // The keyboard's box is on a face, and moves with it.
+  #onFound = false; // The keyboard's box is on a detection, and moves with it.
   #fault = null;
   #choose;
+  #miss;
 
-  /** `choose(frame, box)` gets the very frame that the operator saw. */
-  constructor(choose) {
-    this.#choose = choose;
+  /** `choose(frame, box)` gets the very frame that the operator saw, and `miss(why)` a press that chose nothing. */
+  constructor(choose, miss) {
+    [this.#choose, this.#miss] = [choose, miss];
     const canvas = this.#canvas;
     canvas.onpointerdown = (event) => this.#pressed(event);
     canvas.onpointermove = (event) => this.#moved(event);
@@ -70,9 +70,9 @@ export class Stage {
     }
     this.#shot?.bitmap.close();
     this.#shot = shot;
-    if (this.#onFace) {
-      const face = faceAt(shot.frame, centre(this.#choice), this.#choice.w / 2);
-      this.#choice = face ?? this.#choice;
+    if (this.#onFound) {
+      const alike = shot.frame.found.filter(({ kind }) => kind === this.#choice.kind);
+      this.#choice = foundAt({ found: alike }, centre(this.#choice), this.#choice.w / 2) ?? this.#choice;
     }
     byId("stage").style.setProperty("--aspect", shot.frame.width / shot.frame.height);
     this.#canvas.dataset.frame = shot.frame.frame_index;
@@ -114,13 +114,14 @@ export class Stage {
     return { x, y, unit };
   }
 
-  #faceUnder(event) {
+  #foundUnder(event) {
     const point = this.#locate(event);
-    return faceAt(this.#shot.frame, point, point.unit * (event.pointerType === "touch" ? 18 : 4));
+    return foundAt(this.#shot.frame, point, point.unit * (event.pointerType === "touch" ? 18 : 4));
   }
 
   #pressed(event) {
-    if (!this.frame || event.button !== 0 || !event.isPrimary) return;
+    if (event.button !== 0 || !event.isPrimary) return;
+    if (!this.frame) return this.#miss("There is no live picture to choose from.");
     this.#letGo();
     this.#press = this.#locate(event);
     this.#canvas.setPointerCapture(event.pointerId);
@@ -129,7 +130,7 @@ export class Stage {
   #moved(event) {
     if (!this.#shot || !event.isPrimary) return;
     if (!this.#press) {
-      this.#canvas.toggleAttribute("data-over-face", Boolean(this.#faceUnder(event)));
+      this.#canvas.toggleAttribute("data-over-found", Boolean(this.#foundUnder(event)));
       return;
     }
     const [from, to] = [this.#press, this.#locate(event)];
@@ -142,7 +143,9 @@ export class Stage {
   #released(event) {
     if (!this.#press || !event.isPrimary) return;
     const stayed = distance(this.#press, this.#locate(event)) < 2 * DRAG_FROM_PX * this.#press.unit;
-    this.#finish(this.#choice ?? (stayed ? this.#faceUnder(event) : null));
+    const box = this.#choice ?? (stayed ? this.#foundUnder(event) : null);
+    if (!box) this.#miss(stayed ? "Nobody is detected there. To follow something else, draw a box round it." : "That box is too thin.");
+    this.#finish(box);
   }
 
   #typed(event) {
@@ -150,17 +153,16 @@ export class Stage {
     const { frame } = this;
     if (!frame || this.#press || event.ctrlKey || event.altKey || event.metaKey) return;
     if (event.key === "Enter") this.#finish(this.#choice);
-    else if (event.key === " ") this.#markNextFace(frame);
+    else if (event.key === " ") this.#markNext(frame);
     else if (event.key in ARROWS) this.#nudge(frame, ARROWS[event.key], event.shiftKey);
     else return;
     event.preventDefault();
     this.#paint();
   }
 
-  #markNextFace(frame) {
-    const faces = facesOf(frame);
-    this.#choice = faces[(faces.indexOf(this.#choice) + 1) % faces.length] ?? null;
-    this.#onFace = this.#choice !== null;
+  #markNext({ found }) {
+    this.#choice = found[(found.indexOf(this.#choice) + 1) % found.length] ?? null;
+    this.#onFound = this.#choice !== null;
   }
 
   #nudge({ width, height }, [dx, dy], resize) {
@@ -170,7 +172,7 @@ export class Stage {
     if (resize) [w, h] = [clamp(w + dx * step, step, width - x), clamp(h + dy * step, step, height - y)];
     else [x, y] = [clamp(x + dx * step, 0, width - w), clamp(y + dy * step, 0, height - h)];
     this.#choice = { x, y, w, h };
-    this.#onFace = false;
+    this.#onFound = false;
   }
 
   #finish(box) {
@@ -184,7 +186,7 @@ export class Stage {
   #letGo() {
     const held = this.#held;
     this.#press = this.#choice = this.#held = null;
-    this.#onFace = false;
+    this.#onFound = false;
     if (held) this.show(held);
     else this.#paint();
   }

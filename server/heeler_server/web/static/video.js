@@ -1,7 +1,8 @@
 // One robot's video. It starts as JPEGs over the HTTP port, moves to WebRTC once a picture has come that way,
-// and moves back when pictures stop coming. Either way a picture is shown only with its own frame's record.
+// and moves back when pictures stop coming. While no WebSocket opens, it asks for each picture by plain HTTP.
+// On every route a picture is shown only with its own frame's record.
 
-import { about, openSocket } from "./api.js";
+import { about, openSocket, request } from "./api.js";
 import { byId } from "./dom.js";
 import { frameOf } from "./overlay.js";
 import { grab } from "./stamp.js";
@@ -10,6 +11,7 @@ const JPEGS_IN_FLIGHT = 2;
 const WEBRTC_CONNECTS_MS = 8000;
 const WEBRTC_LATE_MS = 1500;
 const RETRY_MS = 1000;
+const SOCKET_OPENS_MS = 700;
 const KEPT_RECORDS = 64;
 
 export class Video {
@@ -27,11 +29,13 @@ export class Video {
   #shownRecord = 0;
   #giveUp = null;
   #callback;
+  #dismissed = false; // The server closed the socket, and said why.
 
   constructor(robot, stage) {
     this.#robot = robot;
     this.#stage = stage;
     this.#connect();
+    this.#poll();
   }
 
   close() {
@@ -46,15 +50,42 @@ export class Video {
     this.#socket = openSocket(about("robot/video", this.#robot));
     this.#socket.onopen = () => {
       this.#askForJpegs();
-      if (window.RTCPeerConnection) this.#offerWebrtc();
+      if (window.RTCPeerConnection && byId("webrtc").requestVideoFrameCallback) this.#offerWebrtc();
     };
     this.#socket.onmessage = ({ data }) => (data instanceof Blob ? this.#gotJpeg(data) : this.#got(JSON.parse(data)));
     this.#socket.onclose = ({ reason }) => {
       if (this.#closed) return;
       this.#endWebrtc();
+      this.#dismissed = Boolean(reason);
       this.#stage.fail(reason || null);
       setTimeout(() => this.#connect(), RETRY_MS);
     };
+  }
+
+  async #poll() {
+    const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+    let shown = null;
+    await pause(SOCKET_OPENS_MS);
+    while (!this.#closed) {
+      const wanted = this.#socket.readyState !== WebSocket.OPEN && !this.#dismissed;
+      const path = about("robot/frame", this.#robot) + (shown === null ? "" : `&after=${shown}`);
+      shown = wanted ? await this.#fetchStill(path).catch(() => null) : null;
+      if (shown === null) await pause(RETRY_MS);
+    }
+  }
+
+  /** Resolves to the frame's index. */
+  async #fetchStill(path) {
+    const { overlay, jpeg } = await request("GET", path);
+    const record = this.#recordOf({ overlay });
+    const bytes = Uint8Array.from(atob(jpeg), (letter) => letter.charCodeAt(0));
+    this.#show(await createImageBitmap(new Blob([bytes])), record, "Polling");
+    return overlay.frame_index;
+  }
+
+  #recordOf(message) {
+    const seenAt = performance.now() - message.overlay.age_s * 1000;
+    return { ...message, frame: frameOf(message.overlay), seenAt, number: ++this.#records };
   }
 
   #send(message) {
@@ -67,8 +98,7 @@ export class Video {
     } else if (message.type === "no-webrtc") {
       this.#fallBack();
     } else {
-      const seenAt = performance.now() - message.overlay.age_s * 1000;
-      const record = { ...message, frame: frameOf(message.overlay), seenAt, number: ++this.#records };
+      const record = this.#recordOf(message);
       if (message.type === "jpeg") this.#jpegRecord = record;
       else this.#gotStampRecord(record);
     }

@@ -117,6 +117,7 @@ class Puppet:
             estimate,
             person=self.person,
             particles=((20.0, 400.0),),
+            lock=self.lock,
         )
         found = (
             Detection(box, 0.9),

@@ -56,6 +56,12 @@ def read(
     return {GalleryKey(model, day): StoredEmbeddings(size, data) for model, day, size, data in rows}
 
 
+def size_bytes(sql: sqlite3.Connection, person: int) -> int:
+    return int(
+        sql.execute("SELECT total(length(data)) FROM galleries WHERE person = ?", (person,)).fetchone()[0]
+    )
+
+
 def faces(sql: sqlite3.Connection, person: int, model: str) -> Floats:
     gallery = _find(sql, person, GalleryKey(model))
     return gallery.vectors() if gallery else NO_EMBEDDINGS

@@ -28,7 +28,7 @@ from heeler_server.bank.embeddings import SFACE
 from heeler_server.bank.entries import ENTRIES, ProfileEntries
 from heeler_server.bank.galleries import NO_EMBEDDINGS, BodyLooks, GalleryKey, day_of
 from heeler_server.bank.people import Record, UnknownPerson
-from heeler_server.bank.summary import PersonSummary, summaries
+from heeler_server.bank.summary import PersonSummary, matching, summarise
 
 __all__ = ["BankStore", "StoredPerson", "UnknownPerson"]
 
@@ -179,9 +179,15 @@ class BankStore:
         with self._database.transaction() as sql:
             return people.find(sql, name) is None and people.forgotten_at(sql, name) is not None
 
-    def people(self) -> list[PersonSummary]:
+    def people(self, search: str = "", limit: int | None = None) -> list[PersonSummary]:
+        """By name. Each is read in a transaction of its own, so that a long list holds up no robot."""
         with self._database.transaction() as sql:
-            return summaries(sql)
+            ids = matching(sql, search, limit)
+        found = []
+        for person in ids:
+            with self._database.transaction() as sql:
+                found.append(summarise(sql, person))
+        return [summary for summary in found if summary]
 
     def forget(self, name: str) -> None:
         """Remove the person from the server's files now, and from each robot when it next connects."""

@@ -54,35 +54,42 @@ def mean_colour(scene: Model) -> int:
     return int.from_bytes(np.rint(scene @ _BIN_COLOURS[len(scene)]).astype(np.uint8).tobytes())
 
 
-def summaries(sql: sqlite3.Connection) -> list[PersonSummary]:
-    found = []
-    for person, name, detections, learned_at in sql.execute(
-        "SELECT id, name, detections, learned_at FROM people ORDER BY folded"
-    ).fetchall():
-        embeddings = galleries.read(sql, person)
-        rows = sql.execute(
-            "SELECT colour, entries.support, coalesce(length(entries.data), 0) + length(revisions.data) "
-            "FROM entries JOIN revisions USING (person, profile, id) WHERE person = ? ORDER BY 2 DESC",
-            (person,),
-        ).fetchall()
-        groups = defaultdict(list)
-        for colour, support, _ in rows:
-            groups[colour & 0xF0F0F0].append((colour, support))
-        conditions = sorted(map(_condition, groups.values()), key=lambda condition: -condition.support)
-        found.append(
-            PersonSummary(
-                name=name,
-                detections=detections,
-                faces=sum(len(found.vectors()) for key, found in embeddings.items() if not key.day),
-                bodies=sum(len(found.vectors()) for key, found in embeddings.items() if key.day),
-                entries=len(rows),
-                size_bytes=sum(len(found.to_bytes()) for found in embeddings.values())
-                + sum(size for _, _, size in rows),
-                learned_at=learned_at,
-                conditions=tuple(conditions[:MAX_CONDITIONS]),
-            )
-        )
-    return found
+def matching(sql: sqlite3.Connection, text: str, limit: int | None) -> list[int]:
+    """The ids of those whose name holds `text`, by name. `limit` keeps the most recently learned."""
+    rows = sql.execute(
+        "SELECT id FROM (SELECT id, folded FROM people WHERE instr(folded, ?) "
+        "ORDER BY learned_at DESC LIMIT ?) ORDER BY folded",
+        (text.casefold(), -1 if limit is None else limit),
+    )
+    return [person for (person,) in rows]
+
+
+def summarise(sql: sqlite3.Connection, person: int) -> PersonSummary | None:
+    """`None` if they have been forgotten."""
+    found = sql.execute("SELECT name, detections, learned_at FROM people WHERE id = ?", (person,)).fetchone()
+    if found is None:
+        return None
+    name, detections, learned_at = found
+    rows = sql.execute(
+        "SELECT colour, entries.support, coalesce(length(entries.data), 0) + length(revisions.data) "
+        "FROM entries JOIN revisions USING (person, profile, id) WHERE person = ? ORDER BY 2 DESC",
+        (person,),
+    ).fetchall()
+    groups = defaultdict(list)
+    for colour, support, _ in rows:
+        groups[colour & 0xF0F0F0].append((colour, support))
+    best = sorted(groups.values(), key=lambda group: -sum(support for _, support in group))[:MAX_CONDITIONS]
+    counts = {key: len(gallery.vectors()) for key, gallery in galleries.read(sql, person).items()}
+    return PersonSummary(
+        name=name,
+        detections=detections,
+        faces=sum(count for key, count in counts.items() if not key.day),
+        bodies=sum(count for key, count in counts.items() if key.day),
+        entries=len(rows),
+        size_bytes=galleries.size_bytes(sql, person) + sum(size for _, _, size in rows),
+        learned_at=learned_at,
+        conditions=tuple(map(_condition, best)),
+    )
 
 
 def _condition(entries: list[tuple[int, int]]) -> Condition:

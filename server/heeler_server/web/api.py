@@ -10,6 +10,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from heeler.types.floor import FloorView
+from heeler_server.bank.people import MAX_PEOPLE
 from heeler_server.bank.store import BankStore
 from heeler_server.bank.summary import PersonSummary
 from heeler_server.fleet.fleet import Fleet
@@ -105,9 +106,11 @@ def bank_routes(store: BankStore, names: Names) -> APIRouter:
     router = APIRouter(tags=["bank"])
 
     @router.get("/people")
-    def list_people() -> list[PersonSummary]:
-        """Everyone in the bank, with the conditions under which they were learned."""
-        return store.people()
+    def list_people(
+        search: str = "", limit: Annotated[int | None, Query(ge=1, le=MAX_PEOPLE)] = None
+    ) -> list[PersonSummary]:
+        """Everyone whose name holds `search`. `limit` keeps the most recently learned."""
+        return store.people(search, limit)
 
     @router.get(
         "/person/export",

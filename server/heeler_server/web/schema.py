@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from heeler.types.box import Box
 from heeler.types.estimate import Estimate
+from heeler.types.lock import LockState
 from heeler.types.messages import Action, Detection
 from heeler_server.fleet.commands import Request
 from heeler_server.fleet.fleet import Fleet
@@ -68,6 +69,7 @@ class Overlay(BaseModel):
     age_s: float = Field(description="Since the server answered this frame.")
     target_id: int
     person: str | None
+    lock: LockState
     estimate: Estimate
     particles: tuple[tuple[float, float], ...]
     detections: tuple[Detection, ...]
@@ -81,6 +83,7 @@ class Overlay(BaseModel):
             age_s=age_s,
             target_id=offer.target_id,
             person=offer.person,
+            lock=offer.lock,
             estimate=offer.estimate,
             particles=offer.particles,
             detections=picture.feedback.detections,

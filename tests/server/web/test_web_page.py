@@ -210,9 +210,9 @@ def test_on_a_phone_names_stay_text_and_everything_fits(browser, site):
                 "(it) => it.getBoundingClientRect().right <= 340 && it.scrollWidth <= it.clientWidth"
             )
         assert min(page.locator(stop).bounding_box()["height"] for stop in ("#stop", "#stop-all")) >= 44
-        expect(page.locator(".hint:visible")).to_contain_text("A drag scrolls")
+        expect(page.locator(".watch .hint:visible")).to_contain_text("A drag scrolls")
         page.tap("#draw-box")
-        expect(page.locator(".hint:visible")).to_contain_text("Drag a box")
+        expect(page.locator(".watch .hint:visible")).to_contain_text("Drag a box")
 
         page.locator("#picture").scroll_into_view_if_needed()
         tapped = next_command(rex, lambda: page.touchscreen.tap(*on_screen(page, *BYSTANDER.centre)))
@@ -240,6 +240,17 @@ def test_a_person_is_exported_and_forgotten_only_after_asking(page, site):
     expect(page.locator("#bank-note")).to_contain_text("Nobody yet")
     assert site.store.people() == []
     assert site.store.import_(download.value.path().read_bytes()) == "Ada"
+
+
+def test_a_large_bank_shows_the_latest_and_is_searched_for_the_rest(page, site):
+    for name in ["Zoë", *(f"Person {number}" for number in range(25))]:
+        site.teach(name, shades=[60])
+    log_in(page, site)
+    expect(page.locator("#people > li")).to_have_count(24)
+    expect(page.locator("#people")).not_to_contain_text("Zoë")
+    page.fill("#bank-search", "OË")
+    expect(page.locator("#people strong")).to_have_text(["Zoë"])
+    assert len(site.api.get("/api/people").json()) == 26
 
 
 def test_the_lock_the_floor_and_why_the_base_waits_are_shown(page, site):

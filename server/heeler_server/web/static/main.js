@@ -39,7 +39,10 @@ function render() {
   fill(byId("revoked"), { name: wanted ?? "" });
   byId("server").hidden = false;
   showServer(fleet);
-  showFleet(robots, watched?.name, watch);
+  showFleet(robots, watched?.name, (name) => {
+    watch(name);
+    byId("stop").scrollIntoView({ block: "nearest" });
+  });
   panel.show(document.hidden ? null : (watched ?? null));
   showHowToConnect(robots.length === 0);
 }
@@ -103,6 +106,7 @@ byId("stop-all").onclick = () => {
   for (const { name } of live.fleet.robots) stop(name);
   render();
 };
+byId("bank-search").oninput = refreshBank;
 byId("log-out").onclick = leave;
 byId("download-join").onclick = () => downloadJoin().catch((error) => toast(error.message));
 byId("add-robot").onclick = () => {

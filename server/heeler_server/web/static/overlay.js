@@ -1,6 +1,12 @@
 // Draws one picture together with what was estimated and detected in it.
 
-const ESTIMATE = { tracking: "#2fe08d", coasting: "#ffc04d" };
+const TRUSTED = "#2fe08d";
+const DOUBTS = {
+  coasting: ["Coasting", "#ffc04d"],
+  unconfirmed: ["Unconfirmed", "#ffc04d"],
+  unverified: ["Unverified", "#ffc04d"],
+  disputed: ["Disputed", "#ff8b87"],
+};
 const PARTICLE = "#ff7bdcb0";
 const DETECTIONS = { face: ["#6ccbff", [3, 3]], body: ["#c7b3ff", [9, 5]], object: ["#c7b3ff", [9, 5]] };
 const CHOICE = "#ffffff";
@@ -23,7 +29,7 @@ export function paint(canvas, { bitmap, size, frame }, choice) {
   const pen = canvas.getContext("2d");
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   pen.imageSmoothingQuality = "high";
-  pen.drawImage(bitmap, 0, 0, ...size, 0, 0, width, height);
+  pen.drawImage(bitmap, 0, 0, size[0], size[1] - 0.5, 0, 0, width, height); // Or the stamp below bleeds in.
 
   const scale = width / frame.width;
   const onScreen = (box) => [box.x, box.y, box.w, box.h].map((value) => value * scale);
@@ -41,9 +47,9 @@ export function paint(canvas, { bitmap, size, frame }, choice) {
   }
   if (frame.box) {
     const box = onScreen(frame.box);
-    const name = frame.state === "coasting" ? "Coasting" : (frame.person ?? "Target");
-    outline(pen, box, ESTIMATE[frame.state], 2.5);
-    label(pen, `${name} ${Math.round(frame.confidence * 100)}%`, box, ESTIMATE[frame.state], width);
+    const [name, colour] = DOUBTS[frame.lock] ?? DOUBTS[frame.state] ?? [frame.person ?? "Target", TRUSTED];
+    outline(pen, box, colour, 2.5);
+    label(pen, `${name} ${Math.round(frame.confidence * 100)}%`, box, colour, width);
   }
   if (choice) outline(pen, onScreen(choice), CHOICE, 2.5);
 }

@@ -27,6 +27,12 @@ def _offsets(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...])
 @click.option(
     "--start", metavar="FRAME", type=click.IntRange(0, 10**9), default=0, help="Begin at this frame."
 )
+@click.option(
+    "--unit",
+    metavar="m|cm|mm|METRES",
+    default="m",
+    help="Of the calibration's translations. Metres if not given.",
+)
 @click.option("--at", "at_m", type=options.Numbers("X,Y,Z"), help="The person's mouth then, in metres.")
 @click.option(
     "--offset",
@@ -47,15 +53,16 @@ def _offsets(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...])
 @click.option("--out", type=options.FILE, help="Write the CSV to this file instead of standard output.")
 @click.option("--video", type=options.FILE, help="Write the views, beside a floor plan, to this video.")
 def command(
-    config: Path | None, preset: str | None, detector: str, dictionary: Path | None, **job: Any
+    config: Path | None, preset: str | None, detector: str, dictionary: Path | None, unit: str, **job: Any
 ) -> None:
     """Follow one person's mouth in 3D, through two or more calibrated cameras.
 
-    CALIBRATION is a TOML file of Anipose or Pose2Sim. Name each VIDEO after its camera, or give them in the
-    file's order. With no --at, the first person whom two cameras see is followed.
+    CALIBRATION is a TOML file of Anipose, Pose2Sim or Caliscope. Name each VIDEO after its camera, or give
+    them in the file's order. With no --at, the first person whom two cameras see is followed.
 
     Example: heeler track3d calibration.toml cam1.mp4 cam2.mp4 cam3.mp4 --out mouth.csv
     """
+    from heeler_lab.room.scale import parse_unit
     from heeler_lab.room.track import track3d
     from heeler_robot.config import load_config, load_dictionary, with_dictionary
     from heeler_robot.files.outputs import check_outputs
@@ -68,6 +75,7 @@ def command(
     )
     track3d(
         settings=settings.tracker,
+        unit_m=parse_unit(unit),
         dictionary=load_dictionary(settings.dictionary),
         detector=None if detector == "none" else load_vision(detector),
         **job,

@@ -20,6 +20,8 @@ _OPPOSED = -0.5
 
 
 class Agreement:
+    """Counts, for each pair of cameras, how often the faces that both should see do meet."""
+
     def __init__(self) -> None:
         self._chances: Counter[tuple[Camera, Camera]] = Counter()
         self._meetings: Counter[tuple[Camera, Camera]] = Counter()

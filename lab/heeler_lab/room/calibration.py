@@ -1,27 +1,42 @@
-"""Reads the calibration files of Anipose and Pose2Sim, and pairs their cameras with videos."""
+"""Reads the calibration files of Anipose, Pose2Sim and Caliscope, and pairs their cameras with videos."""
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from heeler.errors import HeelerError
 from heeler.room.camera import Camera
 from heeler.types.arrays import Floats
+from heeler_lab.room.scale import UNITS_M, unit_name
 from heeler_robot.files.toml_file import read_toml
 
 MAX_CAMERAS = 32
 _KEYS = ("size", "matrix", "distortions", "rotation", "translation")
-_WIDEST_ROOM_M = 50.0
+_NARROWEST_RIG_M, _WIDEST_ROOM_M = 0.05, 50.0
 
 
-def read_calibration(path: Path) -> list[Camera]:
+def read_calibration(path: Path, unit_m: float = 1.0) -> list[Camera]:
+    """`unit_m` is the length of the file's unit: 0.001 for millimetres."""
+    cameras = read_cameras(path, unit_m)
+    check_distances(cameras, path, unit_m)
+    return cameras
+
+
+def read_cameras(path: Path, unit_m: float) -> list[Camera]:
+    """Whatever their distances."""
+    written = read_toml(path)
+    if isinstance(array := written.get("cameras"), dict | list):  # Caliscope's [cameras.0]
+        numbered = array.items() if isinstance(array, dict) else enumerate(array)
+        written = {f"cam_{number}": table for number, table in numbered}
     tables = {
         key: table
-        for key, table in read_toml(path).items()
+        for key, table in written.items()
         if isinstance(table, dict) and key != "metadata" and (key.startswith("cam") or table.keys() & _KEYS)
     }
     if not 2 <= len(tables) <= MAX_CAMERAS:
@@ -30,21 +45,40 @@ def read_calibration(path: Path) -> list[Camera]:
             f"Each is a table such as [cam_0], with {', '.join(_KEYS)}."
         )
     cameras = [
-        _camera(str(table.get("name", "")).strip() or key, table, path) for key, table in tables.items()
+        _camera(str(table.get("name", "")).strip() or key, table, path, unit_m)
+        for key, table in tables.items()
     ]
     for one, other in combinations(cameras, 2):
-        both = f"{path}: cameras {one.name} and {other.name}"
-        apart = np.linalg.norm(one.position_m - other.position_m)
         if one.name.casefold() == other.name.casefold():
-            raise HeelerError(f"{both} have the same name. Give each its own.")
-        if apart < 0.01:
-            raise HeelerError(f"{both} stand in the same place. Calibrate their rotation and translation.")
-        if apart > _WIDEST_ROOM_M:
-            raise HeelerError(f"{both} are {apart:.0f} units apart. Give each translation in metres.")
+            raise HeelerError(f"{path}: cameras {one.name} and {other.name} have the same name. Rename one.")
     return cameras
 
 
-def _camera(name: str, table: dict[str, Any], path: Path) -> Camera:
+def check_distances(cameras: Sequence[Camera], path: Path, unit_m: float) -> None:
+    """Raises unless the cameras could stand in one room."""
+    apart_m = {pair: math.dist(pair[0].position_m, pair[1].position_m) for pair in combinations(cameras, 2)}
+    widest_m = max(apart_m.values())
+    if widest_m > _WIDEST_ROOM_M or 0 < widest_m < _NARROWEST_RIG_M:
+        units = widest_m / unit_m
+        fitting = [
+            f"--unit {name} makes that {units * metres:.1f} m"
+            for name, metres in UNITS_M.items()
+            if _NARROWEST_RIG_M <= units * metres <= _WIDEST_ROOM_M
+        ]
+        advice = "; ".join(fitting) or "--unit m, cm, mm or a length in metres"
+        raise HeelerError(
+            f"{path}: with {unit_name(unit_m)} as the unit, the cameras are {widest_m:.4g} m apart. "
+            f"Give the unit of its translations: {advice}."
+        )
+    for (one, other), distance_m in apart_m.items():
+        if distance_m < 0.01:
+            raise HeelerError(
+                f"{path}: cameras {one.name} and {other.name} stand in the same place. "
+                "Calibrate their rotation and translation."
+            )
+
+
+def _camera(name: str, table: dict[str, Any], path: Path, unit_m: float) -> Camera:
     where = f"{path}: camera {name}"
     fisheye = table.get("fisheye", False)
     if not isinstance(fisheye, bool):
@@ -62,10 +96,20 @@ def _camera(name: str, table: dict[str, Any], path: Path) -> Camera:
         (int(size[0]), int(size[1])),
         matrix,
         _numbers(table, "distortions", (4,) if fisheye else (4, 5, 8, 12, 14), where),
-        _numbers(table, "rotation", (3,), where),
-        _numbers(table, "translation", (3,), where),
+        _rotation(table, where),
+        _numbers(table, "translation", (3,), where) * unit_m,
         fisheye,
     )
+
+
+def _rotation(table: dict[str, Any], where: str) -> Floats:
+    numbers = _numbers(table, "rotation", (3, 9), where)
+    if len(numbers) == 3:
+        return numbers
+    matrix = numbers.reshape(3, 3)
+    if not np.allclose(matrix @ matrix.T, np.eye(3), atol=0.01) or np.linalg.det(matrix) < 0:
+        raise HeelerError(f"{where}: rotation must be a Rodrigues vector or a rotation matrix.")
+    return cv2.Rodrigues(matrix)[0].ravel()
 
 
 def _numbers(table: dict[str, Any], key: str, counts: Sequence[int], where: str) -> Floats:

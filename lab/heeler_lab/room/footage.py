@@ -1,10 +1,11 @@
 """Several videos of one room, stepped together on one clock."""
 
-import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+
+import cv2
 
 from heeler.errors import HeelerError
 from heeler.room.camera import Camera
@@ -12,14 +13,16 @@ from heeler.types.frame import Frame
 from heeler_robot.cameras.decoding import DEFAULT_FPS
 from heeler_robot.cameras.files import read_frames
 
-log = logging.getLogger(__name__)
-
 MAX_OFFSET_S = 3600.0
 _STALE_S = 0.1
+_PADDING_PX = 16
+"""Codecs pad a picture on the right and below, so 1080 pixels can be calibrated as 1088."""
 
 
 @dataclass(frozen=True, eq=False)
 class SynchronisedFrames:
+    """What the cameras saw at one moment."""
+
     index: int
     time_s: float
     """Both count on the first video."""
@@ -30,17 +33,25 @@ class SynchronisedFrames:
 class _Reel:
     def __init__(self, camera: Camera, path: Path, offset_s: float) -> None:
         self.camera = camera
-        self._frames = (replace(f, captured_at_s=f.captured_at_s + offset_s) for f in read_frames(path))
+        self._path, self._offset_s = path, offset_s
+        self._frames = map(self._as_calibrated, read_frames(path))
         self.frame = next(self._frames)
         self.upcoming = next(self._frames, None)
         self.period_s = 1 / DEFAULT_FPS
-        if self.frame.size != camera.size:
-            raise HeelerError(
-                "Camera {} is calibrated for {}x{}, but its video {} is {}x{}. ".format(
-                    camera.name, *camera.size, path, *self.frame.size
+
+    def _as_calibrated(self, frame: Frame) -> Frame:
+        image, (width, height) = frame.image, self.camera.size
+        if frame.size != self.camera.size:
+            right, below = width - frame.size[0], height - frame.size[1]
+            if max(abs(right), abs(below)) > _PADDING_PX:
+                raise HeelerError(
+                    f"Camera {self.camera.name} is calibrated for {width}x{height}, but its video "
+                    f"{self._path} is {frame.size[0]}x{frame.size[1]}. "
+                    "Check the order of the videos, or calibrate at this size."
                 )
-                + "Check the order of the videos, or calibrate at this size."
-            )
+            edges = 0, max(below, 0), 0, max(right, 0)
+            image = cv2.copyMakeBorder(image[:height, :width], *edges, cv2.BORDER_REPLICATE)
+        return Frame(frame.index, frame.captured_at_s + self._offset_s, image)
 
     def nearest(self, time_s: float) -> Frame | None:
         """Never goes back."""

@@ -20,9 +20,10 @@ from heeler.settings import TrackerSettings
 from heeler.types.estimate import State
 from heeler_lab.reports.video_writer import VideoWriter
 from heeler_lab.room.agreement import Agreement
-from heeler_lab.room.calibration import cameras_of, read_calibration
+from heeler_lab.room.calibration import cameras_of, check_distances, read_cameras
 from heeler_lab.room.floor_plan import FloorPlan
 from heeler_lab.room.footage import synchronised
+from heeler_lab.room.scale import ScaleCheck
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ def track3d(
     *,
     detector: FaceFinder | None,
     dictionary: Dictionary | None = None,
+    unit_m: float = 1.0,
     start: int = 0,
     at_m: Sequence[float] | None = None,
     offsets_s: Sequence[tuple[str, float]] = (),
@@ -44,17 +46,21 @@ def track3d(
     video: Path | None = None,
 ) -> None:
     """With no `out`, the rows go to standard output."""
-    cameras = cameras_of(videos, read_calibration(calibration))
+    cameras = cameras_of(videos, read_cameras(calibration, unit_m))
+    footage = synchronised(dict(zip(cameras, videos, strict=True)), _by_camera(offsets_s, cameras))
+    check_distances(cameras, calibration, unit_m)
     if at_m is not None and not any(c.shows(c.project(np.array([at_m], float))[0])[0] for c in cameras):
-        raise HeelerError(f"No camera sees --at {tuple(at_m)}. Give the mouth in the calibration's metres.")
+        raise HeelerError(
+            f"No camera sees --at {tuple(at_m)}. Give the mouth in metres, whatever the --unit."
+        )
     if at_m is None and detector is None:
         raise HeelerError("With no detector, say where the person's mouth starts: --at X,Y,Z.")
     tracker = RoomTracker(cameras, settings, at_m=at_m, detector=detector, dictionary=dictionary, seed=seed)
-    footage = synchronised(dict(zip(cameras, videos, strict=True)), _by_camera(offsets_s, cameras))
     if (first := next(islice(footage, start, None), None)) is None:
         raise HeelerError(f"The videos end before frame {start}. Choose an earlier --start.")
 
     agreement, plan, states = Agreement(), FloorPlan(cameras), Counter[State]()
+    scale = ScaleCheck(unit_m)
     with ExitStack() as stack:
         film = stack.enter_context(VideoWriter(video)) if video else None
         file = stack.enter_context(out.open("w", 1, "utf-8", newline="")) if out else sys.stdout
@@ -69,10 +75,14 @@ def track3d(
             if film:
                 film.write(plan.draw(moment, estimate), moment.time_s)
             agreement.count(tracker.survey)
+            scale.count(tracker.survey)
+    scale.check()
     agreement.check()
     log.info("%d frames: %s.", states.total(), ", ".join(f"{states[state]} {state}" for state in State))
     if not states[State.TRACKING]:
-        log.warning("Nobody was seen. Check --at and --start, and that two cameras see the person at once.")
+        log.warning(
+            "Nobody was seen. Check --at, --start and --unit, and that two cameras see the person at once."
+        )
 
 
 def _by_camera(offsets_s: Sequence[tuple[str, float]], cameras: Sequence[Camera]) -> Mapping[Camera, float]:

@@ -47,6 +47,14 @@ def track(calibration, videos, out, **options):
     return read_mouths(out)
 
 
+def in_units(unit_m):
+    return calibration_text([replace(c, translation_m=c.translation_m / unit_m) for c in CAMERAS])
+
+
+def with_matrices():
+    return re.sub(r"name = .*", "port = 0", calibration_text([replace(c, rotation=c.axes) for c in CAMERAS]))
+
+
 def worst_m(mouths):
     return max(math.dist(at_m, walking(i / 25)[0].mouth_m) for i, at_m in mouths.items() if i > 3)
 
@@ -86,6 +94,32 @@ def test_empty_room_gives_lost_rows_with_no_position(tmp_path):
     assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ["0,0.0000,lost,,,", "1,0.0400,lost,,,"]
 
 
+@pytest.mark.parametrize(
+    ("text", "unit_m"),
+    [(in_units(0.001), 0.001), (with_matrices(), 1), (with_matrices().replace("[cam_", "[cameras."), 1)],
+    ids=["millimetres", "caliscope", "caliscope's array"],
+)
+def test_other_programs_calibrations_give_the_same_track(room, tmp_path, text, unit_m):
+    (file := tmp_path / "other.toml").write_text(text)
+    mouths = track(file, room[1], tmp_path / "out.csv", unit_m=unit_m, start=20)
+    assert len(mouths) == 10 and worst_m(mouths) < 0.06
+
+
+@pytest.mark.parametrize(
+    ("unit_m", "advice"), [(0.126, r"about 0.1[23] m.*--unit"), (0.3048, "feet: give --unit 0.3048")]
+)
+def test_a_wrong_unit_is_measured_by_the_faces(room, tmp_path, unit_m, advice):
+    (file := tmp_path / "other.toml").write_text(in_units(unit_m))
+    with pytest.raises(HeelerError, match=f"With metres as the calibration's unit.*{advice}"):
+        track(file, room[1], tmp_path / "out.csv")
+
+
+def test_video_without_its_codecs_padding_still_fits(room, tmp_path):
+    cropped = write_video(tmp_path / "mid.mp4", [f.image[:, :-8].copy() for f in read_frames(room[1][1])])
+    mouths = track(room[0], [room[1][0], cropped], tmp_path / "out.csv", start=20)
+    assert len(mouths) == 10 and worst_m(mouths) < 0.06
+
+
 def test_video_of_another_size_names_its_camera_and_spares_the_output(room, tmp_path):
     (out := tmp_path / "out.csv").write_text("earlier")
     with pytest.raises(HeelerError, match=r"Camera mid is calibrated for 320x240, .* is 64x48"):
@@ -106,6 +140,8 @@ def test_camera_that_has_moved_is_named_and_the_rows_are_kept(tmp_path):
     [
         (["--start", 30], "end before frame 30"),
         (["--at", "0,0,1550"], "No camera sees"),
+        (["--unit", "furlongs"], "--unit is m, cm, mm"),
+        (["--unit", "MM"], "with millimetres as the unit.*--unit m makes"),
         (["--offset", "top=1"], "cameras are left, mid, right"),
         (["--detector", "none"], "--at"),
         (["--preset", "dictionary"], "needs a dictionary"),
@@ -160,8 +196,8 @@ def test_calibration_reads_the_same_however_it_was_saved(tmp_path, saved):
         (calibration_text([LEFT]), "2 to 32 cameras, but has 1"),
         (calibration_text().replace("rotation", "rvec", 1), "camera left has no rotation"),
         (
-            calibration_text([LEFT, replace(MID, rotation=np.eye(3))]),
-            "camera mid: rotation must be 3 numbers",
+            calibration_text([LEFT, replace(MID, rotation=np.ones((3, 3)))]),
+            "camera mid: rotation must be a Rodrigues vector or a rotation matrix",
         ),
         (calibration_text([LEFT, replace(MID, rotation=np.full(3, np.nan))]), "camera mid: rotation must be"),
         (calibration_text([LEFT, replace(MID, matrix=MID.matrix.T)]), "camera mid: matrix must be"),
@@ -169,7 +205,7 @@ def test_calibration_reads_the_same_however_it_was_saved(tmp_path, saved):
             calibration_text([LEFT, replace(MID, matrix=MID.matrix * [[4], [4], [1]])]),
             "camera mid: the matrix",
         ),
-        (calibration_text([replace(c, translation_m=c.translation_m * 1000) for c in CAMERAS]), "in metres"),
+        (in_units(0.001), "--unit mm makes that 4.4 m"),
         (calibration_text([LEFT, replace(LEFT, name="twin")]), "left and twin stand in the same place"),
         (calibration_text([LEFT, replace(MID, name="Left")]), "same name"),
     ],

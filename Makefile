@@ -1,15 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
+RUNNABLE := .venv/.runnable
 READY := .venv/.ready
 
 .PHONY: demo test lint stubs
 
-$(READY): pyproject.toml constraints.txt
+$(RUNNABLE): pyproject.toml constraints.txt
+	@echo "Installing Heeler into .venv. This takes a few minutes, once."
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) '.[lab]'
 	touch $@
 
-demo: $(READY)
+$(READY): pyproject.toml constraints.txt
+	@echo "Installing Heeler and its test tools into .venv."
+	$(PYTHON) -m venv .venv
+	$(INSTALL) '.[dev]' --quiet
+	touch $@ $(RUNNABLE)
+
+demo: $(RUNNABLE)
 	$(BIN)/heeler demo $(ARGS)
 
 test: $(READY)

@@ -24,7 +24,7 @@ FROM base AS demo
 COPY --from=build-demo /opt/heeler /opt/heeler
 USER heeler
 ENV HEELER_ROBOT_DATA=/data/demo-robot
-CMD ["sh", "-c", "heeler join-string > /tmp/join.txt && exec heeler demo --server /tmp/join.txt"]
+CMD ["sh", "-c", "heeler join-string --out /tmp/join.txt && exec heeler demo --server /tmp/join.txt"]
 
 FROM base AS server
 COPY --from=build /opt/heeler /opt/heeler

@@ -2,16 +2,18 @@
 
 import json
 import logging
-import os
+import shutil
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from filelock import BaseFileLock, FileLock
 from pydantic import TypeAdapter
 
 from heeler.errors import HeelerError
@@ -37,26 +39,37 @@ def local_server(
     """`options` are further fields of `ServerOptions`. The server also ends when this process is killed."""
     chosen = ServerOptions(data_dir, grpc_port=grpc_port, http_port=http_port, **options)
     level = logging.WARNING if quiet else logging.INFO
+    with TemporaryDirectory() as folder:
+        yield from _child_process(chosen, level, FileLock(Path(folder, "parent.lock"), thread_local=False))
+
+
+def _child_process(options: ServerOptions, level: int, alive: BaseFileLock) -> Iterator[LocalServer]:
+    """The child lives while `alive` is held. Reading a pipe would do, but deadlocks imports on Windows."""
     command = [
         sys.executable,
         "-P",
         "-m",
         __name__,
-        TypeAdapter(ServerOptions).dump_json(chosen).decode(),
+        TypeAdapter(ServerOptions).dump_json(options).decode(),
         str(level),
+        alive.lock_file,
     ]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True) as process:
-        assert process.stdin and process.stdout
+    with (
+        alive,
+        subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, start_new_session=True
+        ) as process,
+    ):
+        assert process.stdout
         try:
             _await_start(process.stdout.readline())
-            trust = Trust(data_dir)
+            trust = Trust(options.data)
             join = trust.join()
             yield LocalServer(
                 str(join), str(join.address), str(trust.dashboard_url), trust.login_link(), process
             )
         finally:
-            process.stdin.close()
+            alive.release()
             try:
                 process.wait(EXIT_WAIT_S)
             except subprocess.TimeoutExpired:
@@ -72,13 +85,14 @@ def _await_start(line: str) -> None:
         raise HeelerError(news["error"])
 
 
-def _child(options_json: str, level: str) -> None:
+def _child(options_json: str, level: str, parent_lock: str) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     logging.getLogger("heeler_server").setLevel(int(level))
     stop = threading.Event()
 
     def wait_for_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
+        with suppress(OSError), FileLock(parent_lock).acquire(poll_interval=0.1):
+            shutil.rmtree(Path(parent_lock).parent, ignore_errors=True)  # A killed parent could not.
         stop.set()
 
     def tell(**news: str | None) -> None:

@@ -12,6 +12,12 @@ from heeler_server.options import ServerOptions
 if TYPE_CHECKING:
     from heeler_server.trust.credentials import Trust
 
+IN_CONTAINER = """\
+Secrets stay out of this log. In another terminal, beside docker-compose.yml:
+  docker compose exec server heeler login-link      prints the dashboard's link
+The dashboard offers join.txt, which lets a robot in. So does:
+  docker compose exec server heeler join-string"""
+
 
 def _option(name: str, **details: Any) -> Any:
     field = name.replace("-", "_")
@@ -43,7 +49,11 @@ def command(**chosen: Any) -> None:
 def _show_the_way_in(trust: "Trust") -> None:
     """A container's terminal is copied to its log, so secrets are not shown there either."""
     in_container = 1 in (os.getpid(), os.getppid())
-    if sys.stdout.isatty() and not in_container:
+    if in_container:
+        click.echo(IN_CONTAINER)
+    elif sys.stdout.isatty():
         click.echo(f"Dashboard:   {trust.login_link()}\nJoin string: {trust.join()}")
     else:
-        click.echo("`heeler login-link` opens the dashboard, and `heeler join-string` lets a robot in.")
+        click.echo(
+            "`heeler login-link` opens the dashboard; `heeler join-string --out FILE` lets a robot in."
+        )

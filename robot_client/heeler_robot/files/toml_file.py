@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from heeler.errors import HeelerError
+from heeler_robot.files.small_file import read_small_file
+
+MAX_BYTES = 16 * 2**20
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Keys come back in lower case, with `_` for hyphens and spaces."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_small_file(path, MAX_BYTES, "a settings or calibration file").decode("utf-8-sig")
     except UnicodeDecodeError:
         raise HeelerError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise HeelerError(f"Cannot read {path}: {error.strerror}.") from None
+    text = re.sub(r"\r\n?", "\n", text)
     try:
         return _with_plain_keys(tomllib.loads(text), path)
     except RecursionError:

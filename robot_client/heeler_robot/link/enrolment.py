@@ -57,12 +57,15 @@ def read_join(given: str) -> Join:
         with Path(given).expanduser().open(encoding="utf-8-sig") as file:
             return Join.parse(file.read(MAX_JOIN_FILE_LENGTH))
     except UnicodeDecodeError:
-        raise HeelerError(f"{given} is not UTF-8 text. Save the join string as UTF-8.") from None
+        raise HeelerError(
+            f"{given} is not UTF-8 text; PowerShell's > writes UTF-16. Download it from the dashboard, "
+            "or run: heeler join-string --out join.txt"
+        ) from None
     except OSError as error:
         shown = "" if "@" in given else f" {given}"
         raise HeelerError(
             f"--server{shown} is neither a join string nor a file that can be read ({error.strerror}). "
-            "On the server, run: heeler join-string > join.txt"
+            "On the server, run: heeler join-string --out join.txt"
         ) from None
     except HeelerError as error:
         raise HeelerError(f"{given}: {error}") from None

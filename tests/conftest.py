@@ -34,3 +34,12 @@ def shared():
     if not SHARED.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the footage and weights in ../shared")
     return SHARED
+
+
+@pytest.fixture
+def ros(monkeypatch, tmp_path):
+    """Starts rclpy robots. The test runs in a network namespace, and in a ROS domain of its own."""
+    from support.ros import ros_domain
+
+    with ros_domain(monkeypatch, tmp_path) as start:
+        yield start

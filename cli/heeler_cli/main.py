@@ -26,6 +26,7 @@ EXTRAS = {
         "uvicorn",
         "websockets",
     },
+    "ros": {"cyclonedds"},
     "lab": {
         "jinja2",
         "matplotlib",

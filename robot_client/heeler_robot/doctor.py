@@ -16,6 +16,7 @@ from heeler_robot.cameras.open import open_camera
 from heeler_robot.cameras.sources import is_live, public_name
 from heeler_robot.config import Config
 from heeler_robot.link.server_check import check_server
+from heeler_robot.ros2.names import is_ros2
 from heeler_robot.safety.latch import Latch
 
 FIRST_FRAME_S = 20.0
@@ -53,6 +54,10 @@ class Doctor:
             "base": lambda: self._base(base),
             "stop": self._stop,
         }
+        if any(is_ros2(address or "") for address in (camera, base)):
+            from heeler_robot.ros2.survey import survey  # Needs the `ros` extra.
+
+            checks = {"ros": lambda: (CheckResult.OK, survey())} | checks
         for part, check in checks.items():
             try:
                 yield Diagnosis(part, *check())

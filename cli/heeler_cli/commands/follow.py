@@ -9,7 +9,10 @@ from heeler_cli import options
 
 @click.command()
 @click.option(
-    "--camera", required=True, metavar="SOURCE", help="Camera index, RTSP or HTTP address, video or folder."
+    "--camera",
+    required=True,
+    metavar="SOURCE",
+    help="Camera index, RTSP or HTTP address, ros2://TOPIC, video or folder.",
 )
 @click.option(
     "--server",
@@ -19,7 +22,12 @@ from heeler_cli import options
     help="A file that holds the join string, the string itself, or `local` to start a server here. "
     "The robot remembers its server.",
 )
-@click.option("--base", metavar="PORT|tcp://HOST:PORT", help="The Pioneer. Without it nothing is driven.")
+@click.option(
+    "--base",
+    metavar="ADDRESS",
+    help="A Pioneer's serial port or tcp://HOST:PORT, ros2://[NAMESPACE], or your driver as MODULE:CLASS. "
+    "Without it nothing is driven.",
+)
 @options.box
 @click.option("--name", metavar="ROBOT", help="The robot's name on the dashboard.")
 @click.option(
@@ -47,7 +55,7 @@ def command(
     preset: str | None,
     seed: int,
 ) -> None:
-    """Track a person live, and drive a Pioneer after them.
+    """Track a person live, and drive a base after them.
 
     Example: heeler follow --camera 0 --server join.txt --base /dev/ttyUSB0
     """

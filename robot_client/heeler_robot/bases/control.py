@@ -80,6 +80,8 @@ class ControlLoop:
         if state and math.isfinite(sum(state.pose) + state.velocity.speed_m_s + state.velocity.turn_rad_s):
             self._take(state)
         self.verdict = self.safety.limit(now_s)
+        if not self._settings[1].drive:
+            self.verdict = SafetyVerdict(Velocity.ZERO)
         if self.verdict.velocity != Velocity.ZERO:
             self._moved_at_s = now_s
         self.driver.command(self.verdict.velocity, now_s)

@@ -24,6 +24,8 @@ class BaseState:
     """The base advances only while this many sensors each have a fresh scan."""
     scan_fault: str | None = None
     """Why scans are missing and what to do, if the driver knows."""
+    fault: str | None = None
+    """Why the base cannot be driven at all and what to do, for a cause that no other field has."""
     battery_v: float | None = None
     motors_on: bool = True
     stop_button: bool = False

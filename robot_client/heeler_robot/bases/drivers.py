@@ -10,6 +10,7 @@ from heeler.errors import HeelerError
 from heeler_robot.bases.driver import Driver
 from heeler_robot.bases.pioneer.driver import PioneerDriver
 from heeler_robot.bases.settings import BaseSettings
+from heeler_robot.ros2.names import is_ros2
 from heeler_robot.safety.rules import SafetySettings
 
 MODULE_AND_CLASS = re.compile(r"([^\W\d][\w.]*):([^\W\d]\w*)")
@@ -17,6 +18,10 @@ MODULE_AND_CLASS = re.compile(r"([^\W\d][\w.]*):([^\W\d]\w*)")
 
 def make_driver(address: str, safety: SafetySettings, base: BaseSettings) -> Driver:
     """Touches no hardware."""
+    if is_ros2(address):
+        from heeler_robot.bases.ros2.driver import RosDriver  # Needs the `ros` extra.
+
+        return RosDriver(address, safety, base)
     if named := MODULE_AND_CLASS.fullmatch(address):
         return _own_driver(named[1], named[2], base)
     return PioneerDriver(address, safety)

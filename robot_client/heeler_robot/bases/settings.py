@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue
 
 from heeler.settings import Settings
 from heeler_robot.bases.base import BaseLimits
+from heeler_robot.ros2.names import NAME
 
 
 class BaseSettings(Settings):
@@ -17,6 +18,16 @@ class BaseSettings(Settings):
     """From the point that the base turns about to its front. Unless the driver knows it, `radius_m`."""
     braking_m_s2: float | None = Field(None, ge=0.1, le=5)
     """How hard the base brakes when it is told to stand. Unless the driver knows it, 0.5."""
+    drive: bool = True
+    """Set to false to leave the driving to something else, such as Nav2. Heeler then orders no move."""
+    cmd_vel_topic: str = Field("cmd_vel", pattern=NAME)
+    """ROS 2: where velocities go. Like each topic, it is within the namespace unless it starts with /."""
+    odom_topic: str = Field("odom", pattern=NAME)
+    """ROS 2: the odometry."""
+    scan_topic: str = Field("scan", pattern=NAME)
+    """ROS 2: the laser."""
+    battery_topic: str = Field("battery_state", pattern=NAME)
+    """ROS 2: the battery, if there is one."""
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """Keyword arguments for a driver of your own, `--base MODULE:CLASS`."""
 

@@ -14,13 +14,21 @@ from heeler_robot.cameras.playback import play
 from heeler_robot.cameras.sources import is_address, is_device, is_live, public_name
 from heeler_robot.cameras.stream import NetworkStream
 from heeler_robot.cameras.webcam import Webcam
+from heeler_robot.ros2.names import is_ros2
 
 
 @contextmanager
 def open_camera(source: str, settings: CameraSettings | None = None) -> Iterator[Camera]:
     """A source that cannot be opened at the start is an error. One that fails later is reopened for ever."""
     source, settings = str(source), settings or CameraSettings()
-    frames, live = _frames(source, settings)
+    if is_ros2(source):
+        from heeler_robot.cameras.ros2 import RosCamera  # Needs the `ros` extra.
+
+        ros = RosCamera(source, settings)
+        settings = ros.settings
+        frames, live = LiveCamera(source, ros.open, settings).frames(ros.open()), True
+    else:
+        frames, live = _frames(source, settings)
     with closing(frames):
         # A camera is read from now on, so that nothing queues up while the caller gets ready.
         yield FrameSource(chain([next(frames)], frames) if is_live(source) else frames, settings, live)

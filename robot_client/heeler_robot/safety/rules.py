@@ -175,6 +175,8 @@ class Safety:
             return f"stopped by {self.latched}"
         if state is None or not self.connected(now_s):
             return NO_STATUS
+        if state.fault:
+            return state.fault
         if state.stop_button:
             return "the base's stop button is down; release it"
         if not state.motors_on:

@@ -89,8 +89,8 @@ def tcp_address(address: str) -> tuple[str, int] | None:
         if parts.scheme == "tcp" and parts.hostname and parts.hostname.encode("idna"):
             return parts.hostname, parts.port or DEFAULT_PORT
     raise HeelerError(
-        "A base is a serial port such as /dev/ttyUSB0 or COM3, tcp://HOST:PORT, or MODULE:CLASS, "
-        f"not {address!r}."
+        "A base is a serial port such as /dev/ttyUSB0 or COM3, tcp://HOST:PORT, ros2://[NAMESPACE] or "
+        f"MODULE:CLASS, not {address!r}."
     )
 
 

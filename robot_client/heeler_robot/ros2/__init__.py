@@ -1,0 +1,1 @@
+"""Speaks ROS 2 with no ROS install: names, messages, discovery, clocks and tf, on Cyclone DDS."""

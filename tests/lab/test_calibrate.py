@@ -38,6 +38,29 @@ def test_calibration_mends_the_range_of_a_wrongly_described_camera(seen_from):
     assert Lens(wrong, SIZE).locate(face, wrong.face_size_m).range_m != pytest.approx(1.1, abs=0.1)
 
 
+def filmed(true, ahead_m, aside_m=0.0):
+    subject = person((0, 3.5 + 2.5j))
+    moment = SceneState(3.5 + 2.5j - complex(ahead_m, aside_m), 0.0, [subject.stance(0, 0)])
+    return [Frame(0, 0.0, Renderer(Building(), [subject], true, (640, 480)).render(moment, moment))] * 20
+
+
+@pytest.mark.parametrize("pitch_deg", [35, 12])
+def test_a_step_aside_measures_the_field_of_view_at_either_tilt(pitch_deg):
+    frames = filmed(CameraSettings(field_of_view_deg=56, pitch_deg=pitch_deg), 2.3, 0.8)
+    printed = calibrate(frames, load_vision("haar"), CameraSettings(mirror=True), 2.3, 1.6, aside_m=0.8)
+    mended = CameraSettings(**tomllib.loads(printed)["camera"])
+    assert (mended.field_of_view_deg, mended.pitch_deg) == pytest.approx((56, pitch_deg), abs=2)
+    assert mended.mirror and "Tilt" not in printed
+
+
+def test_a_cropped_webcam_is_noticed_by_the_size_of_the_face():
+    frames = filmed(CameraSettings(field_of_view_deg=52), 1.5)
+    printed = calibrate(frames, load_vision("haar"), CameraSettings(), 1.5, 1.6)
+    # Faces differ in size by 15%, and so does this estimate.
+    assert tomllib.loads(printed)["camera"]["field_of_view_deg"] == pytest.approx(52, rel=0.15)
+    assert "--aside" in printed
+
+
 def test_a_range_in_feet_is_refused(seen_from):
     with pytest.raises(HeelerError, match="in metres"):
         calibrate([seen_from(1.5)] * 20, load_vision("haar"), TRUE, 4.9)

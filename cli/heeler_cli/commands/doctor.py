@@ -5,7 +5,7 @@ import click
 
 from heeler_cli import options
 
-COLOURS = {"ok": "green", "FAIL": "red", "skip": "yellow"}
+COLOURS = {"ok": "green", "FAIL": "red", "warn": "yellow", "skip": "yellow"}
 
 
 @click.command()

@@ -109,21 +109,3 @@ class Lens:
         """How the image moves when the base turns anticlockwise."""
         cos, sin = math.cos(turn_rad), math.sin(turn_rad)
         return self.projection @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ self.back_projection
-
-
-def view_fault(settings: CameraSettings, size: tuple[int, int], range_m: float = 1.0) -> str | None:
-    """Why a standing adult's face at this range would be out of view, and the cure; None if it is in view."""
-    half_view_deg = math.degrees(math.atan(size[1] / 2 / Lens(settings, size).focal_px))
-    rise_m = FACE_HEIGHT_M - settings.height_m
-    chin_deg, face_deg, brow_deg = (
-        math.degrees(math.atan2(rise_m + share * settings.face_size_m, range_m)) for share in (-0.5, 0, 0.5)
-    )
-    lowest_deg, highest_deg = settings.pitch_deg - half_view_deg, settings.pitch_deg + half_view_deg
-    if lowest_deg <= chin_deg and brow_deg <= highest_deg:
-        return None
-    # Somewhat under the face, which sinks in the image as the person walks off.
-    advised_deg = face_deg - math.copysign(half_view_deg / 2, face_deg)
-    return (
-        f"A face at {range_m:g} m is {face_deg:.0f} degrees up, and the camera sees from {lowest_deg:.0f} to "
-        f"{highest_deg:.0f}. Tilt it to about {advised_deg:.0f} degrees and set camera.pitch_deg to match."
-    )

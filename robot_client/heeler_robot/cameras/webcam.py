@@ -1,5 +1,7 @@
 """A camera on this computer, through OpenCV."""
 
+import math
+from contextlib import closing, suppress
 from pathlib import Path
 
 import cv2
@@ -54,6 +56,21 @@ class Webcam:
                 yield read[1]
         finally:
             capture.release()
+
+
+def cropped_view_deg(source: str, settings: CameraSettings, size: tuple[int, int]) -> float | None:
+    """What is left of the default field of view, if a wide sensor is giving narrow pictures of `size`."""
+    narrow = max(size) / min(size)
+    if narrow > 1.5 or settings.field_of_view_deg != CameraSettings().field_of_view_deg:
+        return None
+    with (
+        suppress(HeelerError),
+        closing(Webcam(source, CameraSettings(width=1920, height=1080)).open()) as images,
+    ):
+        if (image := next(images, None)) is not None and (wide := image.shape[1] / image.shape[0]) > 1.7:
+            half_rad = math.radians(settings.field_of_view_deg / 2)
+            return 2 * math.degrees(math.atan(math.tan(half_rad) * narrow / wide))
+    return None
 
 
 def lasting_name(source: str) -> Path | None:

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heeler.types.box import Box
-from heeler_robot.cameras.lens import CameraSettings, Lens, view_fault
+from heeler_robot.cameras.lens import CameraSettings, Lens
+from heeler_robot.cameras.view import CROWN_M, person_in_view
 
 
 def face_seen(settings, size, range_m, bearing_rad, height_m):
@@ -53,10 +54,9 @@ def test_the_warp_carries_a_still_face_to_where_the_turned_camera_sees_it():
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1280, 720)])
-def test_the_default_mounting_sees_a_face_at_one_metre(size):
-    assert view_fault(CameraSettings(), size) is None
-
-
-def test_a_level_camera_is_told_a_tilt_that_works():
-    assert "about 34 degrees" in view_fault(CameraSettings(pitch_deg=0), (640, 480))
-    assert view_fault(CameraSettings(pitch_deg=34), (640, 480)) is None
+@pytest.mark.parametrize("pitch_deg", [35, 12])
+def test_the_head_enters_the_picture_at_the_range_that_is_told(size, pitch_deg):
+    settings = CameraSettings(pitch_deg=pitch_deg)
+    view = person_in_view(settings, size)
+    _, row, depth = Lens(settings, size).projection @ (view.head_m, 0, CROWN_M - settings.height_m)
+    assert view.advice is None and row / depth == pytest.approx(0, abs=0.01)

@@ -16,6 +16,7 @@ from heeler_lab.emulation import LinkProfile
 from heeler_lab.sim.camera import SimulatedCamera
 from heeler_lab.sim.pioneer import SimulatedPioneer
 from heeler_lab.sim.pioneer_server import serve_tcp
+from heeler_lab.sim.scenes import Scenario
 from heeler_lab.sim.serve import FPS, endless_world
 from heeler_lab.sim.world import World
 from heeler_robot.link.enrolment import read_join
@@ -41,7 +42,7 @@ def demo(options: RunOptions, http_port: int, seconds: float | None) -> None:
             given = server.join
         join = read_join(given)
         relay = stack.enter_context(Relay(str(join.address), LINK.round_trip_s))
-        world, camera = endless_world(options.seed, options.config.camera)
+        world, camera = endless_world(Scenario(seed=options.seed, facing="backwards"), options.config.camera)
         base = stack.enter_context(serve_tcp(SimulatedPioneer(world)))
         show = _Show(world, relay, sys.stdout)
         for handler in logging.getLogger().handlers:

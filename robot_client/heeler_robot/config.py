@@ -15,7 +15,7 @@ from heeler.settings import Settings, TrackerSettings
 from heeler_robot.bases.settings import BaseSettings
 from heeler_robot.cameras.lens import CameraSettings
 from heeler_robot.files.toml_file import read_toml
-from heeler_robot.following.controllers import FollowSettings
+from heeler_robot.following.controller import FollowSettings
 from heeler_robot.link.link import LinkSettings
 from heeler_robot.safety.rules import SafetySettings
 

@@ -18,9 +18,8 @@ from heeler.types.names import check_name
 from heeler_robot.bases.base import DriveCommand, Reading
 from heeler_robot.bases.no_base import NoBase
 from heeler_robot.cameras.lens import CameraSettings
-from heeler_robot.following.controllers import FollowSettings
+from heeler_robot.following.controller import FollowSettings
 from heeler_robot.following.pilot import Pilot
-from heeler_robot.following.ranging import Ranging
 from heeler_robot.link.link import Link
 from heeler_robot.operator.commands import Operator
 from heeler_robot.operator.lock import Lock
@@ -68,7 +67,6 @@ class Pipeline:
         self.tracker, self.link = tracker, link
         self.drives = pilot is not None
         self.pilot = pilot or Pilot(NoBase(), CameraSettings(), FollowSettings())
-        self.ranging = Ranging()
         self.lock = Lock(
             check_name(person) if person else None,
             heeds_answers=tracker.settings.detection.choice == "identity",
@@ -87,7 +85,7 @@ class Pipeline:
         warp = self.pilot.sense(frame, now_s)
         estimate = self._track(frame, warp)
         self.lock.update(frame, estimate, self.tracker.identified, now_s)
-        order = self.pilot.steer(frame, estimate, self.lock.state, self.ranging.face_share(frame, estimate))
+        order = self.pilot.steer(frame, estimate, self.lock.state)
         self._tell_server(frame, estimate, now_s)
 
         arrived, self._between_frames, self._newest = self._between_frames, [], frame
@@ -118,7 +116,7 @@ class Pipeline:
         self.lock.note(feedback, applied, now_s)
         self._notice_new_target(chosen=self._auto_start)
         if applied:
-            self.ranging.note(feedback)
+            self.pilot.ranging.note(feedback)
             self._detected = feedback.target or self._detected
 
     def _track(self, frame: Frame, warp: Warp | None) -> Estimate:
@@ -143,7 +141,6 @@ class Pipeline:
                 self.tracker.confirm()
                 self.lock.confirm(seen_by_operator=False)
             self.link.introduce(frame, box, self.lock.target)
-            self.ranging.restart(frame)
             self.pilot.forget()
 
     def _sync_name(self, bank_copy: "BankCopy") -> None:

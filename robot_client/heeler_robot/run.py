@@ -26,6 +26,7 @@ from heeler_robot.config import Config, load_dictionary
 from heeler_robot.files.recorder import Recorder
 from heeler_robot.files.track_csv import TrackCsv
 from heeler_robot.following.pilot import Pilot
+from heeler_robot.following.smooth import warm_up_planner
 from heeler_robot.link.grpc_transport import GrpcTransport
 from heeler_robot.link.link import Link
 from heeler_robot.operator.interrupts import Interrupts
@@ -111,6 +112,8 @@ def _assemble(options: RunOptions, stack: ExitStack, interrupts: Interrupts) -> 
     dictionary = _dictionary(config, bank_copy, transport.has_server)
     with interrupts.compiling():
         warm_up(config.tracker, dictionary)
+        if options.base:
+            warm_up_planner()
     pilot = None
     if options.base:
         base = stack.enter_context(open_base(options.base, config.safety, options.data, config.base))

@@ -129,7 +129,8 @@ def test_the_base_stops_when_the_target_is_lost():
     run.play(1)
     turns = run.play(1.2, WALL)
     assert turns[-1].estimate.state is State.LOST
-    assert all(turn.order.velocity.speed_m_s == 0 for turn in turns)
+    assert all(turn.order.velocity.speed_m_s == 0 for turn in turns if turn.estimate.state is State.LOST)
+    assert all(turn.order.velocity.speed_m_s == 0 for turn in turns[12:])
 
 
 def test_the_detector_preset_shows_each_detection_as_it_arrives():

@@ -21,6 +21,7 @@ class SimulatedCamera:
         self._world = world
         self._renderer = Renderer(world.building, world.people, settings, size)
         self._lag_s = settings.lag_s + UNKNOWN_LAG_S
+        self._last_seen: tuple[float, SceneState] | None = None
 
     def frame(self, index: int, captured_at_s: float) -> Frame:
         """What reaches the computer now. `captured_at_s` is the caller's name for now."""
@@ -45,4 +46,7 @@ class SimulatedCamera:
             time.sleep(max(now_s + 1 / fps - time.monotonic(), 0))
 
     def _seen(self, earlier_s: float) -> SceneState:
-        return self._world.moment(self._world.now_s - self._lag_s - earlier_s)
+        at_s, last = self._world.now_s - self._lag_s - earlier_s, self._last_seen
+        if last is None or last[0] != at_s:
+            last = self._last_seen = at_s, self._world.moment(at_s)
+        return last[1]

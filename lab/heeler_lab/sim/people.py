@@ -204,16 +204,6 @@ def cast(building: Building, pace_m_s: float, seconds: float) -> list[Person]:
     return [first, *strangers(building, first, rng)]
 
 
-def touring_cast(building: Building, pace_m_s: float) -> list[Person]:
-    """Round all the rooms and back to the start, so that the script can repeat."""
-    rng = np.random.default_rng([building.seed, 2])
-    points = corners(building, (*CIRCUIT, *CIRCUIT[:2]))[:-1]
-    points = np.append(points, points[0])
-    longest_pauses = 1.2
-    first = leader(points, pace_m_s, lengths_m(points)[-1] / pace_m_s * longest_pauses, rng)
-    return [first, *strangers(building, first, rng)]
-
-
 def _spell(times_s: Floats, start_s: float, hold_s: float, ramp_s: float) -> Floats:
     """Rises from 0 to 1, stays for `hold_s`, and falls."""
     return np.interp(times_s - start_s, np.cumsum((0, ramp_s, hold_s, ramp_s)), (0, 1, 1, 0))

@@ -53,10 +53,13 @@ class Axis:
 
 
 class SimulatedPioneer:
-    """Motors are off in each new session, and sonars fire one at a time. After 2 s with no packet the base
-    halts, and the next packet of any kind resumes the old motion. It is slow until SETV and SETRV come."""
+    """Motors are off in each new session, and sonars fire one at a time. After `watchdog_s` with
+    no packet the
+    base halts, and the next packet of any kind resumes the old motion. It is slow until SETV and SETRV come.
+    """
 
-    def __init__(self, body: Body, model: str = "p3dx-sh") -> None:
+    def __init__(self, body: Body, model: str = "p3dx-sh", watchdog_s: float | None = None) -> None:
+        self.watchdog_s = WATCHDOG_S if watchdog_s is None else watchdog_s
         self.model = find_model(model)
         self._body = body
         self._parser = Parser()
@@ -105,7 +108,7 @@ class SimulatedPioneer:
 
     def _move(self, now_s: float) -> None:
         self.motors_on &= not self.stop_button
-        powered = self.motors_on and now_s - self._heard_at_s < WATCHDOG_S
+        powered = self.motors_on and now_s - self._heard_at_s < self.watchdog_s
         speed, turn = self._drive.step(powered), self._turn.step(powered)
         if self._body.move(Velocity(speed, turn), STEP_S):
             half_rad, length_m = turn * STEP_S / 2, speed * STEP_S
@@ -201,5 +204,5 @@ class SimulatedPioneer:
     def _config(self) -> bytes:
         names = b"Pioneer\0" + self.model.name.encode() + b"\0SIM\0"
         tops = struct.pack("<B5H", 0, TOP_TURN_DEG_S, TOP_SPEED_MM_S, 300, 2000, 500)
-        rest = struct.pack("<3B2HB3H", 100, 0, 0, 0, 1, 0, 115, 16570, round(WATCHDOG_S * 1000))
+        rest = struct.pack("<3B2HB3H", 100, 0, 0, 0, 1, 0, 115, 16570, round(self.watchdog_s * 1000))
         return bytes([status.CONFIG]) + names + tops + b"Heeler\0" + rest

@@ -11,15 +11,15 @@ import cv2
 
 from heeler.errors import HeelerError
 from heeler.types.frame import Frame
-from heeler_lab.sim.building import Building
 from heeler_lab.sim.camera import SimulatedCamera
-from heeler_lab.sim.people import touring_cast
+from heeler_lab.sim.scenes import Scenario, stage
 from heeler_lab.sim.world import World
 from heeler_robot.cameras.lens import CameraSettings
 
 SIZE = (640, 480)
 FPS = 15
-PACE_M_S = 0.3
+PATIENCE_M, PATIENCE_S = 1.6, 1.5
+"""The person waits for a robot that is further behind than this distance and this much time at their pace."""
 
 
 class Film(Protocol):
@@ -28,10 +28,10 @@ class Film(Protocol):
     def live_frames(self, fps: float) -> Iterator[Frame]: ...
 
 
-def endless_world(seed: int, settings: CameraSettings) -> tuple[World, SimulatedCamera]:
-    """A person tours the building for ever, and waits for the robot. The camera is compiled and ready."""
-    building = Building(seed)
-    world = World(building, touring_cast(building, PACE_M_S), patience_m=2.0)
+def endless_world(scenario: Scenario, settings: CameraSettings) -> tuple[World, SimulatedCamera]:
+    """The person waits for a robot that is not there yet or is left behind. The camera is compiled
+    and ready."""
+    world = stage(scenario, patience_m=PATIENCE_M + PATIENCE_S * scenario.pace_m_s)
     camera = SimulatedCamera(world, settings, SIZE)
     camera.frame(0, 0.0)
     return world, camera

@@ -78,6 +78,11 @@ class World:
     def now_s(self) -> float:
         return self._steps[-1].at_s
 
+    @property
+    def robot(self) -> tuple[complex, float]:
+        """Where it is now, and its heading."""
+        return self._steps[-1].at, self._steps[-1].heading_rad
+
     def move(self, velocity: Velocity, dt_s: float) -> bool:
         at_s, at, heading_rad, walked_s, asides = self._steps[-1]
         turn_rad = velocity.turn_rad_s * dt_s * self._turn_gain

@@ -8,8 +8,9 @@ from heeler_lab.sim import routes
 from heeler_lab.sim.building import ROOM_M, Building, centre
 from heeler_lab.sim.camera import SimulatedCamera
 from heeler_lab.sim.figure import LOOKS
-from heeler_lab.sim.people import TICK_S, cast, touring_cast
+from heeler_lab.sim.people import TICK_S, cast
 from heeler_lab.sim.renderer import Renderer, SceneState
+from heeler_lab.sim.scenes import Scenario, stage
 from heeler_lab.sim.world import World
 from heeler_robot.bases.base import Pose, Velocity
 from heeler_robot.cameras.lens import CameraSettings, Lens
@@ -129,13 +130,12 @@ def test_each_seeded_walk_has_all_its_hardships(seed):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_endless_tour_ends_where_it_began(seed):
-    leader = touring_cast(Building(seed), 0.3)[0]
+    leader = stage(Scenario(seed=seed)).people[0]
     assert abs(leader.path[-1] - leader.path[0]) < 0.1
 
 
 def test_a_patient_leader_waits_for_a_robot_that_stands_still():
-    building = Building()
-    world = World(building, touring_cast(building, 0.3), patience_m=2.0)
+    world = stage(Scenario(), patience_m=2.0)
     drive(world, Velocity.ZERO, 40)
     assert abs(world.moment(world.now_s).relative(0)) < 2.3
 

@@ -4,15 +4,15 @@ from click.testing import CliRunner
 
 from heeler_cli.main import heeler
 from heeler_lab.emulation import PROFILES
-from heeler_lab.sim.trials import thesis_config
-from heeler_lab.sim.walk import swing, walk
+from heeler_lab.sim.walks.trials import thesis_config
+from heeler_lab.sim.walks.walk import slow_walk, swing
 from heeler_robot.config import Config
-from heeler_robot.following.controllers import FollowSettings
+from heeler_robot.following.controller import FollowSettings
 from heeler_server.vision import load_vision
 
 
 def test_follows_on_a_flaky_link_past_a_turned_back_and_two_strangers():
-    outcome = walk(Config(), PROFILES["flaky"], load_vision(), seed=0, pace_m_s=0.3, seconds=40)
+    outcome = slow_walk(Config(), PROFILES["flaky"], load_vision(), seed=0, pace_m_s=0.3, seconds=40)
     assert len(outcome.paths) == 4
     assert outcome.passed
     assert outcome.kept
@@ -20,7 +20,7 @@ def test_follows_on_a_flaky_link_past_a_turned_back_and_two_strangers():
 
 def test_a_robot_that_cannot_keep_up_fails_the_walk():
     slow = Config(follow=FollowSettings(max_speed_m_s=0.05))
-    outcome = walk(slow, PROFILES["cut"], load_vision("haar"), seed=0, pace_m_s=0.3, seconds=15)
+    outcome = slow_walk(slow, PROFILES["cut"], load_vision("haar"), seed=0, pace_m_s=0.3, seconds=15)
     assert outcome.at_heel < 0.6
     assert not outcome.passed
 

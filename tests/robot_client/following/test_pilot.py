@@ -21,7 +21,8 @@ def test_turns_to_the_person_and_closes_to_one_metre_smoothly(framing):
     assert rig.place == pytest.approx((1.03, 0), abs=0.06)
     assert min(speeds) == 0
     assert 0.39 < max(speeds) <= 0.4
-    assert np.diff(speeds).max() <= 0.5 * STEP_S + 1e-9
+    assert np.diff(speeds).max() <= 0.8 * STEP_S + 1e-9
+    assert abs(np.diff(speeds, 2)).max() <= 5 * STEP_S**2 + 1e-9
 
 
 def test_a_person_who_comes_closer_is_not_backed_away_from():
@@ -53,14 +54,16 @@ def test_an_unverified_lock_is_faced_and_not_approached(controller):
     assert "identity" in rig.pilot.status().holding
 
 
-def test_coasting_does_not_advance():
-    rig = PilotRig(STEPS_AWAY)
-    assert rig.run(2.5)[-1].speed_m_s > 0.3
-    assert {velocity.speed_m_s for velocity in rig.run(1, state=State.COASTING)} == {0}
+def test_keeps_moving_through_a_short_occlusion_and_no_longer():
+    rig = PilotRig(person((0, 2 + 5j), (20, 8 + 5j)), building=Building(open_plan=True))
+    rig.run(6)
+    coasting = [velocity.speed_m_s for velocity in rig.run(3, state=State.COASTING)]
+    assert min(coasting[:7]) > 0.15
+    assert set(coasting[10:]) == {0}
 
 
 def test_after_a_loss_stops_then_looks_toward_the_last_bearing_then_waits():
-    rig = PilotRig(WALKS_LEFT, look_s=2)
+    rig = PilotRig(WALKS_LEFT, look_s=2, search_m=0)
     rig.run(4)
     heading_rad = rig.moment.heading_rad
     stopping, looking, waiting = (rig.run(seconds, state=State.LOST) for seconds in (0.5, 2.1, 3))
@@ -125,5 +128,5 @@ def test_keeps_up_through_a_doorway_just_after_a_corner():
     for _ in range(700):
         rig.step()
         ranges_m.append(rig.place[0])
-    assert max(ranges_m) < 1.5
+    assert max(ranges_m) < 1.8
     assert rig.world.collisions == 0

@@ -1,4 +1,4 @@
-"""The sets of walks behind `heeler sim walks`."""
+"""The sets of slow walks behind `heeler sim walks`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 from heeler.presets import preset
 from heeler.settings import Settings
 from heeler_lab.emulation import PROFILES, LinkProfile
-from heeler_lab.reports.annotate import annotated
-from heeler_lab.reports.video_writer import VideoWriter
-from heeler_lab.sim.walk import SIZE, WalkOutcome, swing, walk
+from heeler_lab.sim.walks.film import filming
+from heeler_lab.sim.walks.followers import SIZE
+from heeler_lab.sim.walks.outcome import WalkOutcome
+from heeler_lab.sim.walks.walk import slow_walk, swing
 from heeler_robot.config import Config
-from heeler_robot.pipeline import StepRecord
 from heeler_server.vision import Vision
 
 PACE_M_S = 0.3
@@ -72,28 +72,27 @@ class Course:
     def _thesis(self) -> Iterator[str]:
         systems = {
             "slow": self.config,
-            "slow-thesis-controller": _changed(self.config, follow={"controller": "thesis"}),
+            "slow-thesis-controller": changed(self.config, follow={"controller": "thesis"}),
             "slow-thesis": thesis_config(self.config),
         }
         for name, config in systems.items():
             yield from self._walks(name, config, PROFILES["lan"], THESIS_PACE_M_S)
 
     def _odometry(self) -> Iterator[str]:
-        blind = _changed(self.config, follow={"odometry": False})
+        blind = changed(self.config, follow={"odometry": False})
         return self._walks("flaky-no-odometry", blind, PROFILES["flaky"])
 
     def _swing(self) -> Iterator[str]:
         for system, config in (("Heeler", self.config), ("thesis", thesis_config(self.config))):
             for odometry in (True, False):
                 name = f"{system} {'with' if odometry else 'without'} odometry"
-                settings = _changed(config, follow={"odometry": odometry})
+                settings = changed(config, follow={"odometry": odometry})
                 self.swings[name] = [swing(settings, self.vision, seed=seed) for seed in self.seeds]
                 yield f"swing, {name}: score {fmean(self.swings[name]):.2f}"
 
     def _fastest(self) -> Iterator[str]:
         """Ever faster, until one walk fails."""
-        raised = {"max_speed_m_s": RAISED_LIMIT_M_S}
-        config = _changed(self.config, follow=raised, safety=raised)
+        config = changed(self.config, safety={"max_speed_m_s": RAISED_LIMIT_M_S})
         for step in range(1, round((RAISED_LIMIT_M_S - PACE_M_S) / PACE_STEP_M_S)):
             pace_m_s = round(PACE_M_S + step * PACE_STEP_M_S, 2)
             for news in self._walks(f"fast-{pace_m_s:.2f}", config, PROFILES["wifi"], pace_m_s):
@@ -116,7 +115,7 @@ class Course:
 
     def _walk(self, trial: Trial, seed: int) -> WalkOutcome:
         run = partial(
-            walk,
+            slow_walk,
             trial.config,
             trial.link,
             self.vision,
@@ -126,12 +125,8 @@ class Course:
         )
         if self.videos is None:
             return run()
-        with VideoWriter(self.videos / f"{trial.name}-{seed}.mp4") as video:
-
-            def film(turn: StepRecord) -> None:
-                video.write(annotated(turn, link_up=trial.link.spell(turn.now_s) is not None), turn.now_s)
-
-            return run(watch=film)
+        with filming(self.videos / f"{trial.name}-{seed}.mp4", trial.link) as watch:
+            return run(watch=watch)
 
 
 def thesis_config(config: Config) -> Config:
@@ -140,10 +135,10 @@ def thesis_config(config: Config) -> Config:
     scale = SIZE[0] / config.follow.thesis_width_px
     motion = {"position_px": tracker.motion.position_px * scale, "size_px": tracker.motion.size_px * scale}
     detection = {"downsample": max(tracker.detection.downsample * scale, 1.0)}
-    config = config.model_copy(update={"tracker": _changed(tracker, motion=motion, detection=detection)})
-    return _changed(config, follow={"controller": "thesis", "odometry": False})
+    config = config.model_copy(update={"tracker": changed(tracker, motion=motion, detection=detection)})
+    return changed(config, follow={"controller": "thesis", "odometry": False})
 
 
-def _changed(settings: Sectioned, **sections: dict[str, Any]) -> Sectioned:
-    changed = {name: getattr(settings, name).model_copy(update=values) for name, values in sections.items()}
-    return settings.model_copy(update=changed)
+def changed(settings: Sectioned, **sections: dict[str, Any]) -> Sectioned:
+    updated = {name: getattr(settings, name).model_copy(update=values) for name, values in sections.items()}
+    return settings.model_copy(update=updated)

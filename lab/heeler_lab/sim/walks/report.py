@@ -12,9 +12,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from heeler_lab.reports.report import Report, new_figure, text_table
-from heeler_lab.sim.building import Building
-from heeler_lab.sim.trials import Course, Trial
-from heeler_lab.sim.walk import FPS, SIZE, WalkOutcome
+from heeler_lab.sim.walks.followers import FPS, SIZE
+from heeler_lab.sim.walks.outcome import WalkOutcome
+from heeler_lab.sim.walks.trials import Course, Trial
 
 FORMAT_VERSION = 1
 HEADER = (
@@ -22,9 +22,9 @@ HEADER = (
     *("collisions", "stranger s", "astray s"),
 )
 LEGEND = (
-    "At heel: the person is within 0.7 to 1.8 m and 15 degrees. A walk passes if that holds 95% of the time, "
-    "with no collision and no advance on a stranger. Kept: still tracking the person, within 3 m, at the "
-    "end. Astray: advancing with the box off the person's head."
+    "At heel: the person is in sight, within 0.7 to 1.8 m and 15 degrees. A walk passes if that holds 95% of "
+    "the time, with no collision and no advance on a stranger. Kept: within 2 m of the person at the end, "
+    "with no wall between. Astray: advancing with the box off the person's head."
 )
 PLOTS_ACROSS = 3
 
@@ -65,7 +65,7 @@ def _write_page(course: Course, trials: list[Trial], path: Path) -> None:
     for trial in trials:
         report.section(f"{trial.name}, {trial.pace_m_s:g} m/s")
         report.figure(
-            _paths(trial),
+            plot_paths([(f"seed {one.seed}: {one.at_heel:.1%} at heel", one) for one in trial.outcomes]),
             "Blue: the person. Green: the robot, with red where not at heel. Dotted: strangers.",
         )
     report.write(path)
@@ -88,23 +88,22 @@ def _row(trial: Trial) -> tuple[object, ...]:
     )
 
 
-def _paths(trial: Trial) -> Figure:
-    rows = math.ceil(len(trial.outcomes) / PLOTS_ACROSS)
+def plot_paths(titled: Sequence[tuple[str, WalkOutcome]]) -> Figure:
+    rows = math.ceil(len(titled) / PLOTS_ACROSS)
     figure = new_figure(9, 2.3 * rows)
-    for number, outcome in enumerate(trial.outcomes, 1):
-        _plot(figure.add_subplot(rows, PLOTS_ACROSS, number), outcome)
+    for number, (title, outcome) in enumerate(titled, 1):
+        _plot(figure.add_subplot(rows, PLOTS_ACROSS, number), title, outcome)
     return figure
 
 
-def _plot(axes: Axes, outcome: WalkOutcome) -> None:
-    walls = Building(outcome.seed).walls
-    axes.add_collection(LineCollection(list(np.dstack([walls.real, walls.imag])), colors="0.2"))
+def _plot(axes: Axes, title: str, outcome: WalkOutcome) -> None:
+    axes.add_collection(LineCollection(outcome.obstacles, colors="0.2"))
     robot, person, *strangers = np.array(outcome.paths)
     for stranger in strangers:
         axes.plot(*stranger.T, ":", color="0.4")
     axes.plot(*person.T, color="tab:blue", linewidth=1)
     axes.plot(*robot.T, "o-", color="tab:green", linewidth=1, markevery=[0], markersize=4)
     axes.plot(*robot[np.logical_not(outcome.at_heel_along)].T, ".", color="tab:red", markersize=4)
-    axes.set_title(f"seed {outcome.seed}: {outcome.at_heel:.1%} at heel", fontsize=9)
+    axes.set_title(title, fontsize=9)
     axes.set_aspect("equal")
     axes.set_axis_off()

@@ -1,0 +1,65 @@
+"""Limits on acceleration and jerk, and the turn that faces a point."""
+
+import cmath
+import math
+
+from heeler_robot.bases.base import Velocity
+from heeler_robot.following.controller import FollowSettings, Goal, Motion, clip
+
+BEARING_GAIN_PER_S = 3.0
+CLOSE_ENOUGH_RAD = math.radians(1.5)
+LATENCY_S = 0.1
+NEAREST_SWEEP_M = 0.8
+"""Somebody who passes nearer than this is turned after no faster than at this range."""
+MOST_LEAD_M_S = 0.35
+"""How far an order may run ahead of wheels that the safety rules hold back."""
+
+
+def bearing_rad(point: complex, motion: Motion) -> float:
+    return math.remainder(cmath.phase(point - motion.at) - motion.heading_rad, math.tau)
+
+
+def face_toward(goal: Goal, motion: Motion, settings: FollowSettings) -> float:
+    """The rate of turn that brings the watched point to the middle, and can be stopped in time."""
+    offset = goal.watch - motion.at
+    sweep_rad_s = (goal.velocity * offset.conjugate()).imag / max(abs(offset), NEAREST_SWEEP_M) ** 2
+    error_rad = bearing_rad(goal.watch, motion) - LATENCY_S * (motion.velocity.turn_rad_s - sweep_rad_s)
+    error_rad -= clip(error_rad, -CLOSE_ENOUGH_RAD, CLOSE_ENOUGH_RAD)
+    most_rad_s = math.sqrt(settings.turn_acceleration_rad_s2 * abs(error_rad))
+    return sweep_rad_s + clip(BEARING_GAIN_PER_S * error_rad, -most_rad_s, most_rad_s)
+
+
+class Easing:
+    """Remembers the last order, and moves it toward each new wish within the settings' limits."""
+
+    def __init__(self, settings: FollowSettings) -> None:
+        self._settings = settings
+        self.halt()
+
+    def halt(self) -> None:
+        self._speed_m_s = self._acceleration_m_s2 = self.turn_rad_s = 0.0
+
+    def turn(self, wish_rad_s: float, step_s: float) -> Velocity:
+        """Stop advancing at once, and turn on the spot."""
+        self._speed_m_s = self._acceleration_m_s2 = 0.0
+        return Velocity(0.0, self._turned(wish_rad_s, step_s))
+
+    def drive(self, wish: Velocity, motion: Motion) -> Velocity:
+        settings, step_s = self._settings, motion.step_s
+        if step_s > 0:
+            error_m_s = min(wish.speed_m_s, motion.velocity.speed_m_s + MOST_LEAD_M_S) - self._speed_m_s
+            change = settings.jerk_m_s3 * step_s
+            # The most acceleration that can still be eased off, in steps, by the time the error is gone.
+            most = max(math.sqrt(2 * settings.jerk_m_s3 * abs(error_m_s)) - change / 2, change)
+            wanted = math.copysign(min(most, abs(error_m_s) / step_s), error_m_s)
+            wanted = clip(wanted, -2 * settings.acceleration_m_s2, settings.acceleration_m_s2)
+            self._acceleration_m_s2 += clip(wanted - self._acceleration_m_s2, -change, change)
+            self._speed_m_s += self._acceleration_m_s2 * step_s
+        if self._speed_m_s < 1e-6:
+            self._speed_m_s = self._acceleration_m_s2 = 0.0
+        return Velocity(self._speed_m_s, self._turned(wish.turn_rad_s, step_s))
+
+    def _turned(self, wish_rad_s: float, step_s: float) -> float:
+        top, change = self._settings.max_turn_rad_s, self._settings.turn_acceleration_rad_s2 * step_s
+        self.turn_rad_s += clip(clip(wish_rad_s, -top, top) - self.turn_rad_s, -change, change)
+        return self.turn_rad_s

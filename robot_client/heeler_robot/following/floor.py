@@ -1,0 +1,96 @@
+"""What the robot believes about the floor: where the person is and has been, and what is in the way."""
+
+import cmath
+import math
+
+import numpy as np
+
+from heeler.types.arrays import Floats
+from heeler.types.floor import MOST_POINTS, FloorView, Point
+from heeler_robot.bases.base import Pose, Reading, Scan
+from heeler_robot.following.local_map import LocalMap
+from heeler_robot.following.person_filter import LONGEST_GAP_S, PersonFilter
+from heeler_robot.following.ranging import Sighting
+from heeler_robot.safety.obstacles import Obstacles
+
+LEGS_M = 0.13
+"""From the front of somebody's legs to their middle."""
+HEARD_SD_M = 0.08
+HEARD_WITHIN = 0.1, 0.12
+"""A return is the person's if it is within this many metres, plus this share, of the expected range."""
+HEARD_FOR_S = 0.3
+"""After a sighting. Later, a return may as well be whatever hid them."""
+VIEW_M = 4.0
+
+
+class Floor:
+    """Points are x + iy by odometry."""
+
+    def __init__(self) -> None:
+        self.map = LocalMap()
+        self.returns = Obstacles()
+        """The newest of each sensor, as the safety rules have them."""
+        self.person: PersonFilter | None = None
+        self._unchecked: list[complex] = []
+
+    def forget_person(self) -> None:
+        self.person, self._unchecked = None, []
+
+    def sense(self, reading: Reading) -> float | None:
+        """Take in the range sensors. Returns the person's range from the base, if they found them."""
+        person, found_m = self.person, None
+        since_s = reading.at_s - person.seen_at_s if person else math.inf
+        for scan in reading.scans:
+            self.returns.add(scan, reading.pose, reading.at_s)
+            if person and since_s < HEARD_FOR_S:
+                found_m = _hear(person, scan, reading) or found_m
+            self.map.add(
+                scan, reading.pose, person.place(reading.at_s) if person and since_s < LONGEST_GAP_S else None
+            )
+        return found_m
+
+    def see(self, sighting: Sighting, range_m: float, pose: Pose, at_s: float, *, checked: bool) -> None:
+        """A track makes a trail only once it is `checked` to be the person, and then from its start."""
+        along_rad = pose.heading_rad + sighting.bearing_rad
+        place = complex(pose.x_m, pose.y_m) + cmath.rect(range_m, along_rad)
+        along_sd_m, across_sd_m = max(sighting.range_sd_m, 0.02), sighting.bearing_sd_rad * range_m
+        if self.person and self.person.continues(place, along_sd_m, at_s):
+            self.person.see(place, along_rad, along_sd_m, across_sd_m, at_s)
+        else:
+            self.person, self._unchecked = PersonFilter(place, along_sd_m, at_s), []
+        self._unchecked = [*self._unchecked[-100:], self.person.place(at_s)]
+        if checked:
+            self.map.walk(self._unchecked)
+            self._unchecked = []
+
+    def view(self, pose: Pose, radius_m: float, plan: tuple[complex, ...], now_s: float) -> FloorView:
+        at, unturn = complex(pose.x_m, pose.y_m), cmath.rect(1, -pose.heading_rad)
+
+        def seen(points: Floats) -> tuple[Point, ...]:
+            local = ((points - at) * unturn).round(2)
+            return tuple(zip(local.real.tolist(), local.imag.tolist(), strict=True))
+
+        obstacles = self.map.obstacles(at, VIEW_M)
+        person = self.person if self.person and now_s - self.person.seen_at_s < LONGEST_GAP_S else None
+        return FloorView(
+            radius_m,
+            seen(np.array([person.place(now_s)]))[0] if person else None,
+            person.spread_m(now_s) if person else 0.0,
+            seen(np.array(self.map.trail, complex)[::-2][:30][::-1]),
+            seen(obstacles[abs(obstacles - at).argsort()[:MOST_POINTS]]),
+            seen(np.array(plan[::2], complex)),
+        )
+
+
+def _hear(person: PersonFilter, scan: Scan, reading: Reading) -> float | None:
+    x_m, y_m, _ = reading.pose.plus(scan.mount)
+    origin = complex(x_m, y_m)
+    range_m, along_rad = cmath.polar(person.place(reading.at_s) - origin)
+    off_rad = (reading.pose.heading_rad + scan.headings_rad - along_rad + math.pi) % math.tau - math.pi
+    beams = np.flatnonzero(abs(off_rad) < max(scan.beam_rad / 2, math.atan2(LEGS_M, range_m))).tolist()
+    heard_m = [one + LEGS_M for beam in beams if (one := scan.ranges_m[beam]) and one < scan.max_m]
+    if not heard_m or abs(min(heard_m) - range_m) > HEARD_WITHIN[0] + HEARD_WITHIN[1] * range_m:
+        return None
+    place = origin + cmath.rect(min(heard_m), along_rad)
+    person.hear(place, along_rad, HEARD_SD_M, reading.at_s)
+    return abs(place - complex(reading.pose.x_m, reading.pose.y_m))

@@ -1,0 +1,210 @@
+"""A small occupancy grid that moves with the robot, and the floor that somebody has just walked.
+
+Sonar says how far an echo is, and not where in its 30 degree beam. The walked floor settles that: an echo is
+put on the part of its arc where nobody has walked. So a doorway stays open although both posts are heard.
+"""
+
+import cmath
+import math
+from collections import deque
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from heeler.jit import kernel
+from heeler.types.arrays import Floats
+from heeler_robot.bases.base import Pose, Scan
+
+CELL_M = 0.1
+CELLS = 120
+RECENTRE_M = 1.0
+TRAIL_STEP_M, TRAIL_POINTS = 0.1, 100
+WALKED_M = 0.35
+"""To each side of a walker's middle: floor that is taken to be free of anything that stands still."""
+FOOTPRINT = np.hypot(*np.mgrid[-3:4, -3:4]) * CELL_M <= WALKED_M
+PERSON_M = 0.45
+"""A return this close to the person is the person."""
+REACH_M = 3.5
+"""Further returns are too vague to map, and too far off to matter."""
+SILENT_REACH_M = 1.8
+"""How far a sonar that hears nothing is believed."""
+OCCUPIED, FREE, MOST_ODDS = 0.9, -0.3, 2.5
+"""Log odds: above which a cell is an obstacle, below which it is shown free, and the bound on both sides."""
+SONAR_HIT, SONAR_MISS, LASER_HIT, LASER_MISS = 1.0, 0.2, 0.5, 0.25
+"""What a return adds to its cell, and what a beam takes from each cell that it passes."""
+PASSING_M, PASSING_SHARE = 0.25, 0.3
+"""A return from this near the trail is somebody passing, until it has lasted. It counts for this share."""
+FORGETTING_S = 30.0
+
+Window = tuple[slice, slice]
+"""Rows and columns."""
+
+
+class LocalMap:
+    """Points are x + iy by odometry. Rows run along y and columns along x."""
+
+    def __init__(self) -> None:
+        self.corner = -(1 + 1j) * CELLS * CELL_M / 2
+        """Of the first cell."""
+        self.odds: Floats = np.zeros((CELLS, CELLS), np.float32)
+        self.trail: deque[complex] = deque(maxlen=TRAIL_POINTS)
+        self.passing: dict[str, complex] = {}
+        """For each sensor, its nearest return from walked floor, if its last scan had one."""
+        self._off_trail_m: Floats | None = None
+
+    @property
+    def off_trail_m(self) -> Floats:
+        """For each cell, how far the nearest place is where the person has walked."""
+        if self._off_trail_m is None:
+            unwalked = np.ones((CELLS, CELLS), np.uint8)
+            columns, rows = self._cells(np.array(self.trail, complex))
+            unwalked[rows, columns] = 0
+            self._off_trail_m = _distances_m(unwalked)
+        return self._off_trail_m
+
+    def clearances_m(self, also_occupied: Floats, window: Window) -> Floats:
+        """For each cell of `window`, how far the nearest obstacle is, or the nearest of some more points."""
+        free = self.odds < OCCUPIED
+        columns, rows = self._cells(also_occupied)
+        free[rows, columns] = False
+        return np.minimum(_distances_m(free[window].view(np.uint8)), np.float32(REACH_M))
+
+    def obstacles(self, around: complex, reach_m: float) -> Floats:
+        rows, columns = np.divmod(np.flatnonzero(self.odds >= OCCUPIED), CELLS)
+        points = self.corner + (columns + 0.5 + 1j * (rows + 0.5)) * CELL_M
+        return points[abs(points - around) < reach_m]
+
+    def known_free(self, window: Window) -> Floats:
+        """For each cell of `window`, whether somebody has just walked there or the sensors show it free."""
+        return (self.off_trail_m[window] <= WALKED_M) | (self.odds[window] <= FREE)
+
+    def roll(self, robot: complex, step_s: float) -> None:
+        """Keep the robot near the middle, and let old evidence fade."""
+        self.odds *= 1 - step_s / FORGETTING_S
+        offset = robot - self.corner - (1 + 1j) * CELLS * CELL_M / 2
+        if abs(offset) > RECENTRE_M:
+            across, up = round(offset.real / CELL_M), round(offset.imag / CELL_M)
+            shift = np.array([[1.0, 0, -across], [0, 1, -up]])
+            self.odds = cv2.warpAffine(self.odds, shift, (CELLS, CELLS), flags=cv2.INTER_NEAREST)
+            self.corner += complex(across, up) * CELL_M
+            self._off_trail_m = None
+
+    def walk(self, places: Iterable[complex]) -> None:
+        """The person has been at these places, in this order."""
+        for place in places:
+            if not self.trail or abs(place - self.trail[-1]) >= TRAIL_STEP_M:
+                self.trail.append(place)
+                self._off_trail_m = None
+                cell = (place - self.corner) / CELL_M
+                row, column = int(cell.imag), int(cell.real)
+                patch = self.odds[max(row - 3, 0) : max(row + 4, 0), max(column - 3, 0) : max(column + 4, 0)]
+                if patch.shape == FOOTPRINT.shape:
+                    patch[FOOTPRINT] = 0
+
+    def add(self, scan: Scan, pose: Pose, person: complex | None) -> None:
+        """`scan` is one of a reading with this pose."""
+        x_m, y_m, _ = pose.plus(scan.mount)
+        origin = (complex(x_m, y_m) - self.corner) / CELL_M
+        own = (person - self.corner) / CELL_M if person is not None else -1e3 + 0j
+        if scan.beam_rad and len(scan.ranges_m) == 1:
+            if (range_m := scan.ranges_m[0]) is None:
+                return
+            axis = cmath.rect(1, pose.heading_rad + scan.mount.heading_rad + scan.first_rad)
+            reach_m = SILENT_REACH_M if range_m >= scan.max_m else min(range_m, REACH_M)
+            beam = axis, scan.beam_rad / 2, reach_m / CELL_M, reach_m == range_m
+            passing = _add_cone(self.odds, self.off_trail_m, origin, *beam, own)
+        else:
+            ranges_m = np.nan_to_num(np.array(scan.ranges_m, float))
+            axes = np.exp(1j * (pose.heading_rad + scan.headings_rad))
+            beams = axes, ranges_m / CELL_M, min(scan.max_m, REACH_M) / CELL_M
+            passing = _add_rays(self.odds, self.off_trail_m, origin, *beams, own)
+        self.passing.pop(scan.sensor, None)
+        if passing:
+            self.passing[scan.sensor] = self.corner + passing * CELL_M
+
+    def _cells(self, points: Floats) -> Floats:
+        """The columns and rows of those points that are on the map."""
+        cells = ((points - self.corner) / CELL_M).view(float).reshape(-1, 2)
+        return cells[((cells >= 0) & (cells < CELLS)).all(axis=1)].astype(int).T
+
+
+def _distances_m(far: Floats) -> Floats:
+    return cv2.distanceTransform(far, cv2.DIST_L2, 5) * np.float32(CELL_M)
+
+
+@kernel
+def _add_cone(
+    odds: Floats,
+    off_trail_m: Floats,
+    origin: complex,
+    axis: complex,
+    half_beam_rad: float,
+    reach: float,
+    echoed: bool,
+    person: complex,
+) -> complex:
+    """One ping, with lengths in cells. Returns where it heard something on walked floor, or 0."""
+    narrowest = math.cos(half_beam_rad)
+    arc = np.empty((CELLS * 4, 2), np.int64)
+    count = unwalked = 0
+    furthest_m = 0.0
+    for row in range(max(int(origin.imag - reach) - 1, 0), min(int(origin.imag + reach) + 2, CELLS)):
+        for column in range(max(int(origin.real - reach) - 1, 0), min(int(origin.real + reach) + 2, CELLS)):
+            offset = (complex(column + 0.5, row + 0.5) - origin) * axis.conjugate()
+            distance = math.sqrt(offset.real**2 + offset.imag**2)
+            if offset.real < narrowest * distance - 0.02 or distance > reach + 0.7:
+                continue
+            walked = off_trail_m[row, column] <= WALKED_M
+            if distance < reach - 1:
+                miss = SONAR_HIT if walked else SONAR_MISS
+                odds[row, column] = max(odds[row, column] - miss, -MOST_ODDS / 4)
+            elif echoed and distance > reach - 0.3 and count < len(arc):
+                arc[count, 0], arc[count, 1] = row, column
+                count += 1
+                unwalked += not walked
+                furthest_m = max(furthest_m, off_trail_m[row, column])
+                echoed = abs(complex(column + 0.5, row + 0.5) - person) > PERSON_M / CELL_M / 2
+    if not echoed or abs(origin + axis * reach - person) < PERSON_M / CELL_M:
+        return 0j
+    passing = furthest_m < PASSING_M
+    hit = SONAR_HIT * (min(max(6 / unwalked, 0.4), 1.0) if unwalked else PASSING_SHARE)
+    for index in range(count):
+        row, column = arc[index, 0], arc[index, 1]
+        if passing or off_trail_m[row, column] > min(WALKED_M, furthest_m - 0.01):
+            odds[row, column] = min(max(odds[row, column], 0.0) + hit, MOST_ODDS)
+    return origin + axis * reach if count and passing else 0j
+
+
+@kernel
+def _add_rays(
+    odds: Floats,
+    off_trail_m: Floats,
+    origin: complex,
+    axes: Floats,
+    ranges: Floats,
+    reach: float,
+    person: complex,
+) -> complex:
+    """One sweep, with lengths in cells. Returns its nearest return from walked floor, or 0."""
+    changes = np.zeros((CELLS, CELLS), np.float32)
+    passing, nearest = 0j, reach
+    for beam in range(len(axes)):
+        for step in range(int(min(ranges[beam] - 0.5, reach))):
+            point = origin + axes[beam] * step
+            if 0 <= point.real < CELLS and 0 <= point.imag < CELLS:
+                changes[int(point.imag), int(point.real)] = -LASER_MISS
+    for beam in range(len(axes)):
+        point = origin + axes[beam] * ranges[beam]
+        inside = 0 <= point.real < CELLS and 0 <= point.imag < CELLS
+        if inside and 0 < ranges[beam] < reach and abs(point - person) > PERSON_M / CELL_M:
+            walked = off_trail_m[int(point.imag), int(point.real)] < PASSING_M
+            changes[int(point.imag), int(point.real)] = LASER_HIT * (PASSING_SHARE / 2 if walked else 1.0)
+            if walked and ranges[beam] < nearest:
+                passing, nearest = point, ranges[beam]
+    for row in range(CELLS):
+        for column in range(CELLS):
+            change, before = changes[row, column], odds[row, column]
+            after = (max(before, 0.0) if change > 0 else before) + change
+            odds[row, column] = min(max(after, -MOST_ODDS / 4), MOST_ODDS)
+    return passing

@@ -1,0 +1,76 @@
+"""Where the person is on the floor, how they move, and how sure that is."""
+
+import cmath
+import math
+
+import numpy as np
+
+from heeler.types.arrays import Floats
+
+ACCELERATION_M2_S3 = 0.5
+"""The density of the noise in a walker's acceleration. More follows a turn sooner, and passes on
+more noise."""
+FIRST_SPEED_SD_M_S = 0.7
+FASTEST_WALK_M_S = 2.2
+OUTLIER_SDS = 2.5
+"""A measurement further off than this counts as if it were that much less sure."""
+LONGEST_GAP_S = 1.2
+"""The person is taken to walk straight on for no longer than this."""
+LONGEST_JUMP_M = 0.7
+"""A sighting this far from where it was expected, beyond its own error, starts the track afresh."""
+
+
+class PersonFilter:
+    """A Kalman filter with constant velocity. Points are x + iy by odometry, so the robot's motion is no
+    disturbance."""
+
+    def __init__(self, place: complex, sd_m: float, at_s: float) -> None:
+        self._mean = np.array([place.real, place.imag, 0, 0])
+        self._covariance = np.diag([sd_m, sd_m, FIRST_SPEED_SD_M_S, FIRST_SPEED_SD_M_S]) ** 2
+        self.seen_at_s = at_s
+
+    @property
+    def velocity(self) -> complex:
+        velocity = complex(*self._mean[2:].tolist())
+        return velocity / max(1, abs(velocity) / FASTEST_WALK_M_S)
+
+    def place(self, at_s: float) -> complex:
+        return complex(*self._mean[:2].tolist()) + self.velocity * min(at_s - self.seen_at_s, LONGEST_GAP_S)
+
+    def spread_m(self, at_s: float) -> float:
+        """The standard deviation of the place, in the direction in which it is greatest."""
+        (xx, xy), (_, yy) = self._predicted(at_s - self.seen_at_s)[1][:2, :2].tolist()
+        return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))
+
+    def continues(self, place: complex, sd_m: float, at_s: float) -> bool:
+        """Whether a sighting can be the same walk, carried on."""
+        gap_s = at_s - self.seen_at_s
+        return gap_s <= LONGEST_GAP_S and abs(place - self.place(at_s)) < LONGEST_JUMP_M + 2 * sd_m + gap_s
+
+    def see(
+        self, place: complex, along_rad: float, along_sd_m: float, across_sd_m: float, at_s: float
+    ) -> None:
+        """A sighting, whose error differs along the line of sight and across it."""
+        self._mean, self._covariance = self._predicted(max(at_s - self.seen_at_s, 0))
+        self.seen_at_s = max(at_s, self.seen_at_s)
+        along = cmath.rect(1, along_rad)
+        self._measure(place, along, along_sd_m, 0)
+        self._measure(place, 1j * along, across_sd_m, 0)
+
+    def hear(self, place: complex, along_rad: float, sd_m: float, at_s: float) -> None:
+        """A range sensor's return, which says how far along its line the person is, and nothing else."""
+        self._measure(place, cmath.rect(1, along_rad), sd_m, at_s - self.seen_at_s)
+
+    def _measure(self, place: complex, axis: complex, sd_m: float, later_s: float) -> None:
+        row = np.array([axis.real, axis.imag, axis.real * later_s, axis.imag * later_s])
+        surprise_m = (place * axis.conjugate()).real - row @ self._mean
+        leverage = self._covariance @ row
+        variance = max(row @ leverage + sd_m**2, (surprise_m / OUTLIER_SDS) ** 2)
+        self._mean = self._mean + leverage * (surprise_m / variance)
+        self._covariance = self._covariance - leverage[:, None] * (leverage / variance)
+
+    def _predicted(self, step_s: float) -> tuple[Floats, Floats]:
+        move = np.array([[1, 0, step_s, 0], [0, 1, 0, step_s], [0, 0, 1, 0], [0, 0, 0, 1]])
+        place, both, speed = (ACCELERATION_M2_S3 * step_s**power / power for power in (3, 2, 1))
+        noise = np.array([[place, 0, both, 0], [0, place, 0, both], [both, 0, speed, 0], [0, both, 0, speed]])
+        return move @ self._mean, move @ self._covariance @ move.T + noise

@@ -1,0 +1,133 @@
+"""The cheapest path across the local map: near the person's trail, and wide of obstacles.
+
+The cost to the goal is found by fast sweeping (Zhao 2005), so the path may take any direction.
+"""
+
+import cmath
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from heeler.jit import kernel
+from heeler.types.arrays import Floats
+from heeler_robot.following.local_map import CELL_M, LocalMap
+
+FURTHEST_GOAL_M = 4.5
+DETOUR_M = 1.8
+"""How far beyond the robot and its goal a path may stray."""
+ON_TRAIL_M, OFF_TRAIL_M, OFF_TRAIL_COST = 0.08, 0.35, 1.5
+"""A metre costs one on the trail, and from the second distance off it this much more. More keeps the robot
+clear of what its sensors miss; less lets it cut a corner."""
+BERTH_M, BERTH_COST = 0.3, 6.0
+"""Beyond the base's side, and what a metre costs on top with nothing to spare."""
+BLOCKED_COST = 60.0
+STEP_M = 0.15
+MOST_STEPS = 60
+COST, TO_GO, CLEARANCE, KNOWN = range(4)
+
+
+class Plan(NamedTuple):
+    """A path, and the costmap round it."""
+
+    path: Floats
+    """Points from the start, about `STEP_M` apart, and last of all the goal."""
+    origin: complex
+    """The middle of the layers' first cell."""
+    layers: Floats
+    """For each cell: what a metre of it costs, the cost from it to the goal, how far it is from an obstacle,
+    and 1 if it is known to be free."""
+
+    def clear_line(self, start: complex, end: complex, radius_m: float) -> bool:
+        """Whether a disc could pass along it, but for its two ends."""
+        ends = (start - self.origin) / CELL_M, (end - self.origin) / CELL_M
+        return _least_along(self.layers[CLEARANCE], *ends) >= radius_m
+
+
+def plan(floor: LocalMap, also_occupied: Floats, start: complex, goal: complex, radius_m: float) -> Plan:
+    """With no way through, the path goes where least is in the way."""
+    near_goal = start + (goal - start) / max(abs(goal - start) / FURTHEST_GOAL_M, 1)
+    first, last = (start - floor.corner) / CELL_M, (near_goal - floor.corner) / CELL_M
+    margin = DETOUR_M / CELL_M
+    left, right = max(int(min(first.real, last.real) - margin), 0), int(max(first.real, last.real) + margin)
+    low, high = max(int(min(first.imag, last.imag) - margin), 0), int(max(first.imag, last.imag) + margin)
+    window, shift = (slice(low, high), slice(left, right)), complex(left + 0.5, low + 0.5)
+    clearances_m = floor.clearances_m(also_occupied, window)
+    costs = _costs(clearances_m, floor.off_trail_m[window].copy(), float(radius_m))
+    to_go = CELL_M * cost_to_go(costs, last - shift)
+    layers = np.array([costs, to_go, clearances_m, floor.known_free(window)])
+    origin = floor.corner + shift * CELL_M
+    return Plan(
+        np.append(origin + _descend(to_go, first - shift, last - shift) * CELL_M, goal), origin, layers
+    )
+
+
+@kernel
+def interpolated(layer: Floats, point: complex) -> float:
+    """At a column + i row. Beyond the layer, at its edge."""
+    x = min(max(point.real, 0.0), len(layer[0]) - 1.001)
+    y = min(max(point.imag, 0.0), len(layer) - 1.001)
+    row, column = int(y), int(x)
+    lower = layer[row, column] + (x - column) * (layer[row, column + 1] - layer[row, column])
+    upper = layer[row + 1, column] + (x - column) * (layer[row + 1, column + 1] - layer[row + 1, column])
+    return lower + (y - row) * (upper - lower)
+
+
+@kernel
+def _least_along(layer: Floats, start: complex, end: complex) -> float:
+    least, length = 1e4, abs(end - start)
+    for step in range(2, int(length) - 3):
+        least = min(least, interpolated(layer, start + (end - start) * step / length))
+    return least
+
+
+@kernel
+def _costs(clearances_m: Floats, off_trail_m: Floats, radius_m: float) -> Floats:
+    costs = np.empty(clearances_m.shape)
+    for row in range(len(costs)):
+        for column in range(len(costs[0])):
+            spare_m = clearances_m[row, column] - radius_m
+            astray = min(max((off_trail_m[row, column] - ON_TRAIL_M) / (OFF_TRAIL_M - ON_TRAIL_M), 0.0), 1.0)
+            close = BLOCKED_COST if spare_m < 0 else BERTH_COST * max(1 - spare_m / BERTH_M, 0.0) ** 2
+            costs[row, column] = 1 + OFF_TRAIL_COST * astray + close
+    return costs
+
+
+@kernel
+def cost_to_go(costs: Floats, goal: complex) -> Floats:
+    """For each cell but those on the border, the least total cost of a way to `goal`, a column + i row."""
+    rows, columns = costs.shape
+    totals = np.full((rows, columns), 1e4)
+    for row in range(int(goal.imag), int(goal.imag) + 2):
+        for column in range(int(goal.real), int(goal.real) + 2):
+            totals[row, column] = abs(complex(column, row) - goal)
+    for sweep in range(8):
+        for row_step in range(1, rows - 1):
+            row = row_step if sweep % 4 < 2 else rows - 1 - row_step
+            for column_step in range(1, columns - 1):
+                column = column_step if sweep % 2 else columns - 1 - column_step
+                across = min(totals[row, column - 1], totals[row, column + 1])
+                along = min(totals[row - 1, column], totals[row + 1, column])
+                cost, best = costs[row, column], min(across, along)
+                if best + 0.7 * cost < totals[row, column]:
+                    if abs(across - along) < cost:
+                        best = (across + along + math.sqrt(2 * cost**2 - (across - along) ** 2)) / 2
+                    else:
+                        best += cost
+                    totals[row, column] = min(totals[row, column], best)
+    return totals
+
+
+@kernel
+def _descend(totals: Floats, start: complex, goal: complex) -> Floats:
+    path = np.full(MOST_STEPS, start)
+    steps = np.array([cmath.rect(STEP_M / CELL_M, math.tau * index / 36) for index in range(36)])
+    count = 1
+    while count < MOST_STEPS and abs(path[count - 1] - goal) > 1.5 * STEP_M / CELL_M:
+        least = 1e9
+        for step in steps:
+            total = interpolated(totals, path[count - 1] + step)
+            if total < least:
+                least, path[count] = total, path[count - 1] + step
+        count += 1
+    return path[:count]

@@ -1,0 +1,117 @@
+"""The drive to where somebody was last seen, after they walked out of view round a corner."""
+
+import cmath
+import math
+from collections import deque
+from typing import NamedTuple
+
+from heeler_robot.following.controller import FollowSettings, Goal, Motion
+from heeler_robot.following.person_filter import FASTEST_WALK_M_S
+
+WALK_S = 2.0
+LEAST_WALK_M = 0.4
+LEAST_ACROSS_M = 0.12
+"""In their last `WALK_S` in view, the person must have come this far, and this far across the line of sight.
+Somebody who is covered where they stand does neither, and one who is covered from behind not the second."""
+LEAST_RETURNS = 5
+"""The range sensors must have found the person this often. A picture alone can seem to walk when
+it does not."""
+COURSE_M = 0.5
+"""The last stretch of their walk, which gives the way that they were going."""
+AT_PACE_S = 1.4
+"""For this long after they vanish the base may keep its speed, as through any short occlusion."""
+SPEED_M_S = 0.6
+LONGEST_S = 12.0
+BEYOND_M = 0.3
+"""The goal is this far past the last sighting, which was of somebody already half hidden."""
+ARRIVED_M = 0.25
+LOOK_AHEAD_M = 2.0
+EDGE_MARGIN_RAD = math.radians(8)
+"""Somebody last seen this near the side of the picture left it there, and a turn brings them back."""
+HIDDEN_WEIGHT = 0.01
+"""How much it counts to face somebody who went behind something."""
+CHECKING_S = 1.0
+"""How long the drive goes on with an unchecked person in view, who is where the lost one could be."""
+
+
+class _Sight(NamedTuple):
+    at_s: float
+    place: complex
+    robot: complex
+    at_edge: bool
+
+
+class CornerSearch:
+    """Armed by sightings of the trusted person, and good for one drive."""
+
+    def __init__(self, settings: FollowSettings, field_of_view_deg: float) -> None:
+        self._settings = settings
+        self._edge_rad = math.radians(field_of_view_deg) / 2 - EDGE_MARGIN_RAD
+        self._shown_at_s = math.inf
+        self._returns = 0
+        self._sights: deque[_Sight] = deque()
+        self._driven_m = 0.0
+        self.ended_at_s: float | None = None
+        """When the present search arrived, or ran out of distance or time."""
+
+    def see(self, place: complex, robot: complex, bearing_rad: float, at_s: float) -> None:
+        self._sights.append(_Sight(at_s, place, robot, abs(bearing_rad) > self._edge_rad))
+        while at_s - self._sights[0].at_s > WALK_S:
+            self._sights.popleft()
+        self._driven_m, self.ended_at_s, self._shown_at_s = 0.0, None, math.inf
+
+    def hear(self) -> None:
+        """A range sensor has found the person where the camera sees them."""
+        self._returns += 1
+
+    def cancel(self) -> None:
+        """No search starts or goes on until the person has been seen walking again."""
+        self._sights.clear()
+        self.ended_at_s, self._returns = None, 0
+
+    def goal(self, motion: Motion, top_speed_m_s: float, now_s: float) -> Goal | None:
+        """For a frame without the person; None unless they walked out of view. Once the drive has ended, the
+        goal is only to look the way that they went."""
+        if not self._settings.search_m or (course := self._course()) is None:
+            return None
+        last = self._sights[-1]
+        place, unseen_s = last.place + BEYOND_M * course, now_s - last.at_s
+        pace_m_s = abs(last.place - self._sights[0].place) / max(last.at_s - self._sights[0].at_s, 0.1)
+        watch = last.place + min(0.3 + 1.2 * pace_m_s * unseen_s, LOOK_AHEAD_M) * course
+        speed_m_s = max(motion.velocity.speed_m_s, 0.0)
+        self._driven_m += speed_m_s * motion.step_s
+        left_m = self._settings.search_m - self._driven_m - speed_m_s * motion.step_s
+        spent = left_m <= speed_m_s**2 / (2 * motion.limits.braking_m_s2) + 0.2 * speed_m_s
+        if self.ended_at_s is None and (spent or unseen_s > LONGEST_S or abs(place - motion.at) < ARRIVED_M):
+            self.ended_at_s = now_s
+        if self.ended_at_s is not None:
+            return Goal(place, 0j, 0.0, 0.0, last.place + LOOK_AHEAD_M * course)
+        top_m_s = min(top_speed_m_s, math.inf if unseen_s < AT_PACE_S else SPEED_M_S)
+        weight = 1.0 if last.at_edge else HIDDEN_WEIGHT
+        return Goal(place, pace_m_s * course, 0.0, top_m_s, watch, None, weight, known_floor_only=True)
+
+    def expects(self, shown: complex, now_s: float) -> bool:
+        """Whether the drive may go on while somebody at `shown` has their identity checked."""
+        if not self._settings.search_m or (course := self._course()) is None:
+            return False
+        last = self._sights[-1]
+        self._shown_at_s = min(self._shown_at_s, now_s)
+        onward_m, aside_rad = cmath.polar((shown - last.place) / course)
+        reachable = (
+            BEYOND_M < onward_m < 0.5 + FASTEST_WALK_M_S * (now_s - last.at_s) and abs(aside_rad) < 1.7
+        )
+        return reachable and now_s - self._shown_at_s < CHECKING_S
+
+    def _course(self) -> complex | None:
+        if not self._sights or self._returns < LEAST_RETURNS:
+            return None
+        first, last = self._sights[0], self._sights[-1]
+        if abs(last.place - first.place) < LEAST_WALK_M:
+            return None
+        line = (last.place - last.robot) / max(abs(last.place - last.robot), 1e-6)
+        if max(abs(((last.place - sight.place) / line).imag) for sight in self._sights) < LEAST_ACROSS_M:
+            return None
+        start = next(
+            (one for one in reversed(self._sights) if abs(last.place - one.place) >= COURSE_M), first
+        )
+        return (last.place - start.place) / abs(last.place - start.place)

@@ -1,116 +1,160 @@
-"""How much a face and its clothes speak for the target, and against the bystanders, as log odds."""
+"""How much a track looks like the target, like a known bystander, or like a person in the bank."""
 
 from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from heeler.features import clothing
-from heeler.types.arrays import Floats, Model
-from heeler_server.identity.tracks import FaceTrack
+from heeler.types.arrays import Floats
+from heeler_server.bank.galleries import NO_EMBEDDINGS
+from heeler_server.identity.sightings import Embedding
+from heeler_server.identity.tracks import Track
+from heeler_server.identity.tuning import TUNING
+from heeler_server.vision import Vision
+from heeler_server.vision.built_in import ColourEmbedder
+from heeler_server.vision.interfaces import Embedder
 
-FACES = 8
-OUTFITS = 16
-BYSTANDERS = 24
-EVEN_COSINE = 0.34
-"""The cosine that speaks neither way. Blurred faces of different people come close to it."""
-SAME_PERSON_COSINE = 0.45
-"""Between clear faces, well above what two people reach."""
-CLEAR = 0.3
-"""The quality from which the face model's word counts alone."""
-OTHER_PERSON_COSINE = 0.24
-FACE_ODDS_PER_COSINE, MAX_FACE_ODDS = 28.0, 8.0
-EVEN_CLOTHES = 0.8
-CLOTHES_ODDS_PER_UNIT = 22.0
-NO_FACES = np.empty((0, 128), np.float32)
+TARGET_VIEWS = 24
+BYSTANDER_VIEWS = 4
+
+
+def likeness(embedder: Embedder, vector: Floats, others: Floats) -> float:
+    """By the mean of the two best matches, which one lucky match cannot carry."""
+    return embedder.cosines.likeness(float(np.sort(others @ vector)[-2:].mean()))
 
 
 class Gallery:
-    """Keeps the first vector, the newest, and the most varied of those between."""
+    """One embedder's views of one person. It keeps the first, the newest, and the most varied between."""
 
-    def __init__(self, size: int) -> None:
-        self.vectors: list[Floats] = []
+    def __init__(self, embedder: Embedder, size: int) -> None:
+        self.embedder, self.vectors = embedder, NO_EMBEDDINGS
+        self.quality = 0.0
+        """That of the best view."""
         self._size = size
 
-    def add(self, vector: Floats) -> None:
-        self.vectors.append(vector)
+    def add(self, vector: Floats, quality: float = 1.0) -> None:
+        self.quality = max(self.quality, quality)
+        self.vectors = np.vstack([*self.vectors, vector])
         if len(self.vectors) > self._size:
-            units = np.array(self.vectors)
-            units /= np.linalg.norm(units, axis=1, keepdims=True)
-            nearest = np.sort(units @ units.T, axis=1)[:, -2]
-            del self.vectors[1 + int(nearest[1:-1].argmax())]
+            nearest = np.sort(self.vectors @ self.vectors.T, axis=1)[:, -2]
+            self.vectors = np.delete(self.vectors, 1 + nearest[1:-1].argmax(), axis=0)
+
+    def likeness(self, vector: Floats | None) -> float | None:
+        return likeness(self.embedder, vector, self.vectors) if vector is not None and self.quality else None
 
 
-def cosine(embedding: Floats, others: Floats | list[Floats]) -> float:
-    """The mean of the two best matches, which one lucky match cannot carry."""
-    return float(np.sort(np.asarray(others) @ embedding)[-2:].mean()) if len(others) else 0.0
+class View(NamedTuple):
+    """All that was measured of one person's looks in one frame."""
+
+    at_s: float
+    chest: Floats
+    outfit: Floats | None
+    body: Embedding | None
+    face: Embedding | None
+
+    @classmethod
+    def of(cls, track: Track) -> "View":
+        sighting, at_s = track.sighting, track.sighting.picture.at_s
+        body, face = (e if e and e.at_s == at_s else None for e in (track.body_looks, track.face_looks))
+        return cls(at_s, sighting.chest_colours, sighting.outfit_colours, body, face)
 
 
-def is_somebody_else(track: FaceTrack, stored: Floats) -> bool:
-    """Whether a very clear face is plainly not the `stored` person's."""
-    if track.embedding is None or not len(stored) or track.embedded_quality < 2 * CLEAR:
-        return False
-    return cosine(track.embedding, stored) < OTHER_PERSON_COSINE
+class Likeness(NamedTuple):
+    """Of one track to one person. `None` where there is nothing to compare."""
 
-
-class AppearanceEvidence:
-    """Bystanders are kept in memory only, and only while this target is followed."""
-
-    def __init__(self) -> None:
-        self.stored: Floats = NO_FACES
-        """The faces that the bank has for this person."""
-        self._faces, self._clothes = Gallery(FACES), Gallery(OUTFITS)
-        self._best_quality = 0.0
-        self._other_faces: deque[Floats] = deque(maxlen=BYSTANDERS)
-        self._other_clothes: deque[Model] = deque(maxlen=BYSTANDERS)
+    colours: float | None
+    body: float | None
+    face: float | None
 
     @property
-    def knows_anyone(self) -> bool:
-        return bool(self._faces.vectors or self._clothes.vectors)
+    def clothes(self) -> float:
+        if self.body is None or self.colours is None:
+            return next((value for value in (self.body, self.colours) if value is not None), 0.0)
+        return self.body + TUNING.colour_share * (max(self.colours, 0) - self.body)
 
-    def learn(self, track: FaceTrack) -> None:
-        if track.embedding is not None and track.embedded_at_s == track.seen_at_s:
-            self._faces.add(track.embedding)
-            self._best_quality = max(self._best_quality, track.quality)
-        if clothing.in_view(track.worn):
-            self._clothes.add(track.worn)
 
-    def learn_bystander(self, track: FaceTrack) -> None:
-        if track.embedding is not None and not any(track.embedding is known for known in self._other_faces):
-            self._other_faces.append(track.embedding)
-        if clothing.in_view(track.worn) and (_alike(track.worn, self._other_clothes) or 0) < 0.96:
-            self._other_clothes.append(track.worn)
+class Appearance:
+    """What is known of one person's looks. It lives in memory, and only while the target is followed."""
 
-    def by_face(self, track: FaceTrack) -> float:
-        known = [*self._faces.vectors, *self.stored]
-        if track.embedding is None or not known:
-            return 0.0
-        even = max(EVEN_COSINE, cosine(track.embedding, list(self._other_faces)) - 0.08)
-        trust = min(track.embedded_quality, 1.0 if len(self.stored) else self._best_quality) ** 0.7
-        odds = FACE_ODDS_PER_COSINE * trust * (cosine(track.embedding, known) - even)
-        return float(np.clip(odds, -MAX_FACE_ODDS, MAX_FACE_ODDS))
+    def __init__(self, vision: Vision, size: int) -> None:
+        self._size = size
+        self.chests, self.outfits = Gallery(ColourEmbedder(), size), Gallery(ColourEmbedder(), size)
+        self.faces = Gallery(vision.face_embedder, size)
+        self.bodies = Gallery(vision.body_embedder or ColourEmbedder(), size)
 
-    def by_clothes(self, track: FaceTrack) -> float:
-        """Light and posture can spoil a match, so a mismatch counts in full only if a bystander fits."""
-        mine = _alike(track.worn, self._clothes.vectors)
-        if mine is None:
-            return 0.0
-        theirs = _alike(track.worn, self._other_clothes) or 0.0
-        odds = CLOTHES_ODDS_PER_UNIT * (mine - max(EVEN_CLOTHES, theirs))
-        if theirs > max(mine, EVEN_CLOTHES):
-            return max(odds, -5.0)
-        return float(np.clip(odds, -2.5 * track.sureness**2, 1.2 if track.colourless else 3))
+    def switch_to(self, vision: Vision) -> None:
+        """Keep whatever the new embedders can still compare."""
+        fresh = Appearance(vision, self._size)
+        if fresh.faces.embedder.model_id != self.faces.embedder.model_id:
+            self.faces = fresh.faces
+        if fresh.bodies.embedder.model_id != self.bodies.embedder.model_id:
+            self.bodies = fresh.bodies
 
-    def recognises(self, track: FaceTrack) -> bool:
-        """Whether the face model alone vouches for this face: as the stored person, if there is one."""
-        known = self.stored if len(self.stored) else self._faces.vectors
-        if track.embedding is None or track.embedded_quality < CLEAR:
-            return False
-        return cosine(track.embedding, known) > max(
-            SAME_PERSON_COSINE, cosine(track.embedding, list(self._other_faces))
+    def of(self, track: Track) -> Likeness:
+        sighting, body, face = track.sighting, track.body_looks, track.face_looks
+        colours = self.outfits.likeness(sighting.outfit_colours)
+        return Likeness(
+            self.chests.likeness(sighting.chest_colours) if colours is None else colours,
+            self.bodies.likeness(body.vector if body else None),
+            self.faces.likeness(face.vector if face else None),
         )
 
+    def learn(self, view: View) -> None:
+        self.chests.add(view.chest)
+        if view.outfit is not None:
+            self.outfits.add(view.outfit)
+        for gallery, embedding in (self.bodies, view.body), (self.faces, view.face):
+            if embedding:
+                gallery.add(embedding.vector, embedding.quality)
 
-def _alike(worn: Model, others: list[Model] | deque[Model]) -> float | None:
-    return max(
-        (value for other in others if (value := clothing.likeness(worn, other)) is not None), default=None
-    )
+
+class SettledAppearance(Appearance):
+    """Learns a view only once the person has outlasted it, so never a board that slid over them."""
+
+    def __init__(self, vision: Vision, size: int) -> None:
+        super().__init__(vision, size)
+        self._on_probation: deque[View] = deque(maxlen=100)
+
+    def switch_to(self, vision: Vision) -> None:
+        super().switch_to(vision)
+        self.end_probation()
+
+    def learn_later(self, view: View) -> None:
+        if view.body and view.body.quality > self.bodies.quality + TUNING.hidden_share:
+            self.learn(view)  # they were mostly hidden until now
+        self._on_probation.append(view)
+        while self._on_probation[0].at_s <= view.at_s - TUNING.probation_s:
+            self.learn(self._on_probation.popleft())
+
+    def end_probation(self) -> None:
+        """The person is out of sight, so their last views may be of what hid them."""
+        self._on_probation.clear()
+
+
+@dataclass(frozen=True)
+class StoredLooks:
+    """What the bank holds under a name that can verify it: faces, and the bodies of today alone."""
+
+    vision: Vision
+    faces: Floats
+    bodies: Floats
+
+    def __bool__(self) -> bool:
+        return len(self.faces) + len(self.bodies) > 0
+
+    def by_face(self, face: Embedding | None) -> bool | None:
+        """Whether it is theirs, or `None` if it is too unclear or too middling a match to say."""
+        if not (face and face.quality >= TUNING.clear_face and len(self.faces)):
+            return None
+        alike = likeness(self.vision.face_embedder, face.vector, self.faces)
+        return None if TUNING.another_face <= alike < TUNING.recognised else alike >= TUNING.recognised
+
+    def recognise(self, face: Embedding | None, body: Embedding | None) -> bool | None:
+        """A face that can be compared has the last word. A body can say yes, but never no."""
+        embedder = self.vision.body_embedder
+        if face and face.quality >= TUNING.clear_face and len(self.faces):
+            return self.by_face(face)
+        if not (body and embedder and len(self.bodies)):
+            return None
+        return likeness(embedder, body.vector, self.bodies) >= 1 or None

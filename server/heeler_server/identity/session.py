@@ -1,160 +1,167 @@
-"""Answers one robot's frames: detect, decide who is who, and teach the bank."""
+"""Answers one robot's frames: look, track everybody, decide which track is the target, and teach the bank."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
 
-from heeler.types.arrays import Floats, Image
+from heeler.types.arrays import Image
 from heeler.types.box import Box
+from heeler.types.detection import Kind
 from heeler.types.estimate import State
-from heeler.types.messages import NO_TARGET, Detection, Feedback, Hello, Offer
+from heeler.types.messages import NO_TARGET, Feedback, Hello, Offer
+from heeler_server.bank.galleries import NO_EMBEDDINGS
 from heeler_server.bank.store import BankStore, StoredPerson
-from heeler_server.identity.appearance_evidence import CLEAR, NO_FACES, AppearanceEvidence
-from heeler_server.identity.bank_learning import BankLearner
-from heeler_server.identity.decision import DOUBT_REFRESH_S, Embed, Identity, Verdict
-from heeler_server.identity.tracks import FaceTrack, FaceTracks
+from heeler_server.identity.anatomy import body_under, head_on
+from heeler_server.identity.appearance_evidence import StoredLooks
+from heeler_server.identity.bank_learning import UNRECOGNISED, BankLearner, Naming
+from heeler_server.identity.decision import Target, Verdict
+from heeler_server.identity.first_lock import find_stored, first_box, pick_anybody
+from heeler_server.identity.framing import best_reading
+from heeler_server.identity.scene import Scene
+from heeler_server.identity.sightings import Picture
+from heeler_server.identity.survey import Focus
+from heeler_server.identity.thesis_session import ThesisSession
+from heeler_server.identity.tracks import Track
 from heeler_server.vision import Vision
-from heeler_server.vision.haar import detect_haar, most_neighbours
-from heeler_server.vision.vision import distinct
-
-STEADY_S = 0.25
-STEADY_SURENESS = 0.7
 
 
 class Session:
-    """One for each run of a robot. `answer` blocks, and is called for one frame at a time."""
+    """One for each run of a robot. `answer` blocks, and is called for one frame at a time.
+
+    Any thread may set `vision`, read `naming`, and call `resembles` and `vouch`.
+    """
 
     def __init__(self, vision: Vision, hello: Hello, store: BankStore | None = None) -> None:
-        self._vision = vision
-        self._settings = hello.tracker
-        self._store = store
-        self._tracks = FaceTracks()
+        self.vision = vision
+        """A new one takes over at the next frame, and the lock carries on."""
+        self.naming = Naming()
+        self._settings, self._store = hello.tracker, store
+        detection = hello.tracker.detection
+        self._thesis = ThesisSession(detection) if detection.choice == "most-neighbours" else None
         self._target_id = NO_TARGET
-        self._identity = Identity()
+        self._scene = Scene()
+        self._target: Target | None = None
+        """`None` too while the robot's lock is only its own claim to have found a stored person."""
+        self._learner = BankLearner()
         self._person: StoredPerson | None = None
-        self._stored = NO_FACES
-        self._teacher: BankLearner | None = None
+        self._stored = self._read(None, vision)
+        self._vouched: tuple[int, str] | None = None
 
     def answer(self, offer: Offer, image: Image) -> Feedback:
         """`image` is the offer's JPEG, decoded. It may be smaller than the robot's frame."""
-        scale = image.shape[1] / offer.frame_size[0]
-        box = offer.estimate.box and offer.estimate.box.scaled(scale)
-        feedback = self._answer(replace(offer, estimate=replace(offer.estimate, box=box)), image)
-        return _scaled(feedback, 1 / scale)
-
-    def _answer(self, offer: Offer, image: Image) -> Feedback:
-        blank = Feedback(offer.sequence, offer.frame_index, offer.target_id)
+        asked, vision = (offer.sequence, offer.frame_index, offer.target_id), self.vision
         introduces = offer.introduces and offer.target_id > self._target_id
-        self._take_name(offer.person, between_targets=introduces or offer.target_id == NO_TARGET)
         if introduces:
-            self._target_id, self._identity, self._tracks = offer.target_id, Identity(), FaceTracks()
+            self._scene, self._target, self._learner = Scene(), None, BankLearner()
+            self._target_id = offer.target_id
+        self._take_name(offer.person, vision, between_targets=introduces or offer.target_id == NO_TARGET)
         if offer.target_id != self._target_id:
-            return replace(blank, needs_introduction=offer.target_id > self._target_id)
+            return Feedback(*asked, needs_introduction=offer.target_id > self._target_id)
         if offer.introduces and not introduces:
-            return blank
-        if self._settings.detection.choice == "most-neighbours":
-            return self._answer_as_thesis(offer, image, blank)
+            return Feedback(*asked)
+        if self._thesis:
+            feedback = self._thesis.answer(offer, image, self._person)
+            self.naming = self._thesis.naming
+            return feedback
 
-        detections = self._detect(image, offer.estimate.box)
-        surenesses = [self._vision.sureness(face) for face in detections]
-        tracks = self._tracks.update(image, detections, surenesses, offer.captured_at_s)
-        verdict = self._decide(offer, image, tracks)
-        if offer.person is not None:  # named since its introduction, a target is known only by its own looks
-            verdict = replace(verdict, verified=verdict.verified and self._is_named_person(verdict.track))
-        verified = verdict.verified
-        if self._teacher and self._person:
-            self._teacher.teach(self._person, self._stored, offer, image, verdict)
-            verified &= not self._teacher.impostor
-        return replace(
-            blank,
-            detections=tuple(detections),
+        picture = Picture(vision, image, offer.frame_size, offer.captured_at_s)
+        seen = self._look(offer, picture)
+        verdict = self._decide(offer, picture, seen)
+        verified = self._teach(offer, verdict)
+        sighting = verdict.track.sighting if verdict.track else None
+        return Feedback(
+            *asked,
+            detections=tuple(found for t in seen for found in (t.sighting.body, t.sighting.face) if found),
             target=verdict.box,
-            face=verdict.track.box if verdict.track else None,
+            face=sighting.face.box if sighting and sighting.face else None,
+            body=sighting.body.box if sighting and sighting.body else None,
+            supported=verdict.supported and verdict.box is None,
             verified=verified,
             contradicted=verdict.contradicted,
         )
 
-    def _decide(self, offer: Offer, image: Image, tracks: list[FaceTrack]) -> Verdict:
-        embed, box = partial(self._embed, image), offer.estimate.box
+    def resembles(self, target_id: int, name: str) -> bool | None:
+        """Whether that target is the person stored under `name`, or `None` if there is no telling."""
+        vision, learner = self._stored.vision, self._learner
+        face, body = learner.face, learner.body
+        if target_id != self._target_id or vision is not self._stored.vision:
+            return None
+        return self._read(self._open(name, vision), vision).recognise(face, body)
+
+    def vouch(self, target_id: int, name: str) -> None:
+        """An operator was asked, and says that this target is that person whatever the bank makes of them."""
+        self._vouched = target_id, name.casefold()
+
+    def _look(self, offer: Offer, picture: Picture) -> list[Track]:
+        warp, box, target = self._scene.predict(picture), offer.estimate.box, self._target
+        if target is None:  # the box may be round a head or round a body
+            foci = [Focus(box, head_on(box)), Focus(body_under(box), box)] if box else []
+            return self._scene.look(picture, foci if box and box.h > 1.6 * box.w else foci[::-1])
+        target.predict(picture.at_s, warp)
+        by_face = target.framing.kind is Kind.FACE or not picture.vision.body_embedder
+        return self._scene.look(picture, target.foci(picture, box), target.track, target.prospect, by_face)
+
+    def _decide(self, offer: Offer, picture: Picture, seen: Sequence[Track]) -> Verdict:
+        if self._target:
+            return self._target.decide(offer, picture, seen, self._scene.tracks)
+        box = offer.estimate.box
         if offer.target_id == NO_TARGET:
-            return self._first_lock(tracks, embed)
-        self._identity.placement.see(image, box, offer.captured_at_s)
-        claim_confirmed = self._identity.claimed and offer.chosen and offer.estimate.state is State.TRACKING
-        if not (box and (offer.introduces or claim_confirmed)):
-            return self._identity.judge(offer.estimate, tracks, embed)
-        verdict = self._identity.meet(box, tracks, embed, self._stored, offer.chosen)
-        self._teacher = BankLearner()
-        if not self._identity.claimed:
-            self._teacher.hold(image, box, verdict.track)
-        return verdict
+            return self._first_lock(seen)
+        if box and offer.estimate.state is State.TRACKING and (offer.chosen or not self._stored):
+            return self._enrol(picture, box, seen)
+        under, _ = best_reading(box, [track.sighting for track in seen]) if box else (None, None)
+        if track := find_stored(self._stored, seen):
+            return self._enrol(picture, box if box and track.sighting is under else first_box(track), seen)
+        faces = [track.face_looks for track in seen if track.sighting is under]
+        return Verdict(contradicted=any(self._stored.by_face(face) is False for face in faces))
 
-    def _answer_as_thesis(self, offer: Offer, image: Image, blank: Feedback) -> Feedback:
-        """Whichever face has the most neighbours is the target (van Hoof 2011, 2.2.1)."""
-        settings = self._settings.detection
-        shrunk_already = offer.frame_size[0] / image.shape[1]
-        detections = detect_haar(image, settings.haar, max(settings.downsample / shrunk_already, 1))
-        face = best.box if (best := most_neighbours(detections)) else None
-        lesson = offer.estimate.box if offer.introduces else face
-        if self._person and offer.chosen and lesson:
-            self._person.learn(image, lesson)
-        return replace(blank, detections=tuple(detections), target=face, face=face)
+    def _enrol(self, picture: Picture, box: Box, seen: Sequence[Track]) -> Verdict:
+        self._target = Target(picture, box, seen)
+        track = self._target.track
+        self._learner.hold(picture, box, track)
+        return Verdict(track, box, certain=True) if track else Verdict(supported=True)
 
-    def _detect(self, image: Image, box: Box | None) -> list[Detection]:
-        if box is None:
-            return self._vision.detect(image)
-        placement = self._identity.placement
-        face = placement.face_within(box)
-        whole = self._vision.detect(image, placement.face_px and min(placement.face_px, face.side))
-        return distinct(whole + self._vision.detect_near(image, face))
+    def _first_lock(self, seen: Sequence[Track]) -> Verdict:
+        """With nothing stored that can verify a known name, only the robot's own search can find them."""
+        if self._stored:
+            track = find_stored(self._stored, seen)
+        else:
+            track = None if self._person and self._person.known else pick_anybody(seen)
+        return Verdict(track, first_box(track)) if track else Verdict()
 
-    def _embed(self, image: Image, track: FaceTrack) -> None:
-        if track.embedded_at_s != track.seen_at_s:
-            track.embedding = self._vision.embed(image, track.detection)
-            track.embedded_at_s, track.embedded_quality = track.seen_at_s, track.quality
+    def _teach(self, offer: Offer, verdict: Verdict) -> bool:
+        """Returns whether the answer is verified: under a name, as the person stored under it."""
+        if self._target is None:
+            self.naming = Naming(offer.target_id, offer.person, held_back=offer.person and UNRECOGNISED)
+            return verdict.track is not None and bool(self._stored)
+        learner = self._learner
+        vouched = self._vouched == (offer.target_id, (offer.person or "").casefold())
+        learner.teach(self._person, self._stored, offer, verdict, vouched)
+        self.naming = Naming(offer.target_id, offer.person, learner.stored, learner.held_back)
+        return verdict.track is not None and (offer.person is None or learner.verified)
 
-    def _first_lock(self, tracks: list[FaceTrack], embed: Embed) -> Verdict:
-        """The stored person, or for a new name or none the largest steady face."""
-        by_size = sorted(tracks, key=lambda track: -track.box.area)
-        if len(self._stored):
-            due = [
-                t for t in by_size if t.quality >= CLEAR and t.seen_at_s - t.embedded_at_s >= DOUBT_REFRESH_S
-            ]
-            for track in sorted(due, key=lambda track: track.embedded_at_s)[:2]:
-                embed(track)
-                if self._is_named_person(track):
-                    return Verdict(track, track.box, verified=True)
-        if self._person and self._person.known:
-            return Verdict()  # with no face stored, only the robot's search of the bank can find them
-        for track in by_size:
-            if self._vision.sureness(track.detection) >= STEADY_SURENESS:
-                steady = track.seen_at_s - track.first_seen_at_s >= STEADY_S
-                return Verdict(track, track.box) if steady else Verdict()
-        return Verdict()
+    def _take_name(self, name: str | None, vision: Vision, between_targets: bool) -> None:
+        """Between targets the bank is read afresh, as another robot or an import may have added to it."""
+        person, switched = self._person, vision is not self._stored.vision
+        if switched:
+            self._learner.forget_embeddings()
+            for track in self._scene.tracks:
+                track.forget_embeddings()
+            if self._target:
+                self._target.switch_to(vision)
+        if name != (person.name if person else None) or (switched and not (person and person.forgotten)):
+            self._person = None if name is None else self._open(name, vision)
+        if (
+            self._person is not person
+            or switched
+            or between_targets
+            or (self._stored and person and person.forgotten)
+        ):
+            self._stored = self._read(self._person, vision)
 
-    def _is_named_person(self, track: FaceTrack | None) -> bool:
-        likeness = AppearanceEvidence()
-        likeness.stored = self._stored
-        return track is not None and likeness.recognises(track)
+    def _open(self, name: str, vision: Vision) -> StoredPerson | None:
+        body_model = vision.body_embedder.model_id if vision.body_embedder else None
+        return self._store.person(name, self._settings, body_model=body_model) if self._store else None
 
-    def _take_name(self, name: str | None, between_targets: bool) -> None:
-        """Between targets the faces are read afresh, as another robot or an import may have added some."""
-        if self._store and name != (self._person.name if self._person else None):
-            self._person = None if name is None else self._store.person(name, self._settings)
-            self._stored, self._identity.likeness.stored = self._stored_faces(), NO_FACES
-        elif len(self._stored) and self._person and self._person.forgotten:
-            self._stored = self._identity.likeness.stored = NO_FACES
-        elif between_targets:
-            self._stored = self._stored_faces()
-
-    def _stored_faces(self) -> Floats:
-        return self._person.faces() if self._person and self._vision.recognises else NO_FACES
-
-
-def _scaled(feedback: Feedback, factor: float) -> Feedback:
-    detections = tuple(
-        Detection(
-            face.box.scaled(factor), face.score, tuple((x * factor, y * factor) for x, y in face.landmarks)
-        )
-        for face in feedback.detections
-    )
-    target, face = (box and box.scaled(factor) for box in (feedback.target, feedback.face))
-    return replace(feedback, detections=detections, target=target, face=face)
+    @staticmethod
+    def _read(person: StoredPerson | None, vision: Vision) -> StoredLooks:
+        faces = person.faces() if person and vision.recognises else NO_EMBEDDINGS
+        return StoredLooks(vision, faces, person.bodies().today if person else NO_EMBEDDINGS)

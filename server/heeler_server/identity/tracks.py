@@ -1,109 +1,133 @@
-"""Links the faces of one robot's frames through time, so that the dear face model is seldom run."""
+"""What was measured about each person over time. What is believed of them is in `decision`."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
 
-import numpy as np
-
-from heeler.features import clothing
-from heeler.types.arrays import Floats, Image, Model
+from heeler.types.arrays import Floats
 from heeler.types.box import Box
-from heeler.types.messages import Detection
+from heeler_server.identity.anatomy import body_under, head_on, shifted
+from heeler_server.identity.camera_motion import warped
+from heeler_server.identity.sightings import Embedding, Sighting
+from heeler_server.identity.tuning import TUNING
 
-MEMORY_S = 0.8
-LONGEST_GAP_S = 3.5
-"""A face unseen for `MEMORY_S` starts a new track, unless a slow link brought no frame in between."""
-SPEED_SIDES_S = 4.0
-OTHER_CLOTHES = 0.6
+VELOCITY_S = 0.4
+"""The time over which a velocity is averaged."""
+COAST_S = 1.0
+"""A person who is not seen is taken to go on for about this long."""
 
 
-@dataclass(eq=False)
-class FaceTrack:
-    detection: Detection
-    worn: Model
-    sureness: float
-    first_seen_at_s: float
-    seen_at_s: float
-    colourless: bool
-    sightings: int = 1
-    crowded: bool = False
-    """Another face is close enough to be mixed up with this one."""
-    embedding: Floats | None = None
-    embedded_at_s: float = -math.inf
-    embedded_quality: float = 0.0
-    standing: float = 0.0
-    """Log odds that this is the target, from what was decided about it before."""
-    bystander: bool = False
-    """It was seen beside the target."""
-    agreements: int = 0
-    """Answers in a row in which the robot's estimate sat on this face."""
+class Trail:
+    """A motion model: where one person is now, at constant velocity and less the camera's own motion."""
+
+    def __init__(self, sighting: Sighting) -> None:
+        self.head: Box = sighting.head
+        self.body: Box = sighting.body.box if sighting.body else body_under(sighting.head)
+        self.seen_at_s = self._now_s = sighting.picture.at_s
+        self._had_body, self._had_face = sighting.body is not None, sighting.face is not None
+        self._velocity = 0j
+        self._coasted = 0j
 
     @property
-    def box(self) -> Box:
-        return self.detection.box
+    def unseen_s(self) -> float:
+        return max(self._now_s - self.seen_at_s, 0.0)
+
+    def predict(self, at_s: float, warp: Floats) -> None:
+        faded = math.exp(-self.unseen_s / COAST_S)
+        self._now_s = at_s
+        step = self._velocity * COAST_S * (faded - math.exp(-self.unseen_s / COAST_S))
+        self._coasted += step
+        self.head, self.body = (
+            shifted(warped(b, warp), step.real, step.imag) for b in (self.head, self.body)
+        )
+
+    def affinity(self, sighting: Sighting, at_most_s: float = math.inf) -> float:
+        """From 0 to 1: how well the sighting fits the prediction, for the time unseen up to `at_most_s`."""
+        (residual, log_size), unseen_s = self._residual(sighting), min(self.unseen_s, at_most_s)
+        spread = self.head.side * (TUNING.jitter_heads + TUNING.wander_heads_s * unseen_s)
+        return math.exp(-((abs(residual) / spread) ** 2 + (log_size / (0.35 + 0.2 * unseen_s)) ** 2) / 2)
+
+    def correct(self, sighting: Sighting) -> complex:
+        """Returns how far they moved since they were last seen, in pixels, as x + iy."""
+        residual, _ = self._residual(sighting)
+        moved = residual + self._coasted
+        self._velocity += (moved - self._velocity * self.unseen_s) / (self.unseen_s + VELOCITY_S)
+        self.body = sighting.body.box if sighting.body else self.body_at(sighting.head)
+        self.head, self.seen_at_s, self._coasted = sighting.head, self._now_s, 0j
+        self._had_body, self._had_face = sighting.body is not None, sighting.face is not None
+        return moved
+
+    def restart(self, sighting: Sighting) -> None:
+        """They are somewhere else, and how they got there says nothing of their speed."""
+        self.correct(sighting)
+        self._velocity = 0j
+
+    def body_at(self, head: Box) -> Box:
+        """The body, if the head is there."""
+        x, y, w, h = shifted(self.body, *(-value for value in self.head.centre)).scaled(
+            head.side / self.head.side
+        )
+        return Box(x + head.centre[0], y + head.centre[1], w, h)
+
+    def _residual(self, sighting: Sighting) -> tuple[complex, float]:
+        """By the part that both show. Half a body may be hidden, so its better end and side count."""
+        if sighting.body and self._had_body and not (sighting.face and self._had_face):
+            mine, seen = self.body, sighting.body.box
+            down = min(seen.y - mine.y, seen.y + seen.h - mine.y - mine.h, key=abs)
+            tall, wide = math.log(seen.h / mine.h), math.log(seen.w / mine.w)
+            return complex(seen.centre[0] - mine.centre[0], down), (tall + min(tall, wide, key=abs)) / 2
+        mine = self.head if sighting.face or self._had_face else head_on(self.body)
+        log_size = math.log(sighting.head.side / mine.side) / (1 if sighting.face and self._had_face else 2)
+        return complex(*sighting.head.centre) - complex(*mine.centre), log_size
+
+
+class Track:
+    """One person or object through time, and the newest embeddings that are surely theirs."""
+
+    def __init__(self, sighting: Sighting) -> None:
+        self.sighting = sighting
+        """The newest."""
+        self.trail = Trail(sighting)
+        self.first_seen_at_s = self.unbroken_since_s = sighting.picture.at_s
+        """Since the second of these, no link has been in doubt."""
+        self.was_sure = sighting.is_sure
+        """Some detection of it was more than faint."""
+        self.misses = 0
+        """Frames in a row in which it was looked for and not found."""
+        self.travel_heads = 0j
+        """How far it has come, as x + iy."""
+        self.body_looks: Embedding | None = None
+        self.face_looks: Embedding | None = None
+        self.last_body_looks: Embedding | None = None
+        """Kept over a break, as a guide to linking only."""
 
     @property
-    def quality(self) -> float:
-        """How far the face model can be believed: near 1 for a large, clear face that looks at the camera."""
-        size = np.interp(self.box.side, (10, 20, 30, 48), (0.05, 0.25, 0.7, 1))
-        clarity = np.interp(self.sureness, (0.6, 0.85, 0.92), (0.1, 0.5, 1))
-        eyes = self.detection.landmarks[:2]
-        frontal = np.interp(math.dist(*eyes) / self.box.side, (0.12, 0.33), (0.3, 1)) if eyes else 1
-        return float(size * clarity * frontal)
+    def age_s(self) -> float:
+        return self.sighting.picture.at_s - self.first_seen_at_s
 
+    def extend(self, sighting: Sighting, clean: bool) -> None:
+        self.travel_heads += self.trail.correct(sighting) / sighting.head.side
+        if not clean:
+            self.unbroken_since_s = sighting.picture.at_s
+        if not clean or self.misses:
+            self.body_looks = self.face_looks = None
+        self.sighting, self.misses = sighting, 0
+        self.was_sure |= sighting.is_sure
 
-def _body_x(detection: Detection) -> float:
-    """A face in profile juts out ahead of its body, on the side where its features are."""
-    middle, reach = detection.box.centre[0], 0.4 * detection.box.w
-    features = np.mean([x for x, _ in detection.landmarks]) if detection.landmarks else middle
-    return middle - 2.5 * float(np.clip(features - middle, -reach, reach))
+    def forget_embeddings(self) -> None:
+        self.body_looks = self.face_looks = self.last_body_looks = None
 
+    def refresh(self, period_s: float) -> bool:
+        """Takes the embeddings that are missing or older than `period_s`. Returns whether there were any."""
+        at_s, body, face = self.sighting.picture.at_s, self.body_looks, self.face_looks
+        if body is None or at_s - body.at_s >= period_s:
+            self.embed_body()
+        if face is None or at_s - face.at_s >= period_s or self.sighting.face_quality > 2 * face.quality:
+            self.embed_face()
+        return self.body_looks is not body or self.face_looks is not face
 
-def sides_apart(first: Box, second: Box) -> float:
-    return math.dist(first.centre, second.centre) / max(first.side, second.side)
+    def embed_body(self) -> None:
+        self.body_looks = self.last_body_looks = self.sighting.body_looks(self.trail.body)
 
-
-class FaceTracks:
-    def __init__(self) -> None:
-        self._tracks: list[FaceTrack] = []
-        self._updated_at_s = -math.inf
-
-    def update(
-        self, image: Image, detections: Sequence[Detection], surenesses: Sequence[float], at_s: float
-    ) -> list[FaceTrack]:
-        """A track for each detection."""
-        memory_s = min(max(MEMORY_S, at_s - self._updated_at_s), LONGEST_GAP_S)
-        previous_s, self._updated_at_s = self._updated_at_s, at_s
-        old = [track for track in self._tracks if 0 <= at_s - track.seen_at_s <= memory_s]
-        grey = clothing.colourless(image)
-        new = [
-            FaceTrack(face, clothing.chest(image, face.box, _body_x(face)), sureness, at_s, at_s, grey)
-            for face, sureness in zip(detections, surenesses, strict=True)
-        ]
-        pairs = [(_cost(before, now), before, now) for before in old for now in new]
-        pairs = sorted((pair for pair in pairs if pair[0] < 1), key=lambda pair: pair[0])
-        for cost, before, now in pairs:
-            if before in old and now in new:
-                rivalled = any((b is before) != (n is now) and c < cost + 0.25 for c, b, n in pairs)
-                old.remove(before)
-                if not rivalled:
-                    if before.seen_at_s < previous_s and before.standing > 0:
-                        before.embedded_at_s = -math.inf  # somebody else may have taken its place meanwhile
-                    before.detection, before.worn, before.sureness = now.detection, now.worn, now.sureness
-                    before.seen_at_s, before.sightings = at_s, before.sightings + 1
-                    new[new.index(now)] = before
-        for track in new:
-            track.crowded = any(
-                other is not track and sides_apart(track.box, other.box) < 1.5 for other in new
-            )
-        self._tracks = old + new
-        return new
-
-
-def _cost(before: FaceTrack, now: FaceTrack) -> float:
-    """Below 1 if the two can be one face."""
-    reach = 0.8 + SPEED_SIDES_S * min(now.seen_at_s - before.seen_at_s, 0.3)
-    alike = clothing.likeness(before.worn, now.worn)
-    unlike = 0.0 if alike is None else ((1 - alike) / (1 - OTHER_CLOTHES)) ** 2
-    return sides_apart(before.box, now.box) / reach + abs(math.log(now.box.side / before.box.side)) + unlike
+    def embed_face(self) -> None:
+        """A much worse view does not displace a good one: a stranger stays one when they look away."""
+        if self.sighting.face_quality > (0.6 * self.face_looks.quality if self.face_looks else 0.1):
+            self.face_looks = self.sighting.face_looks

@@ -56,7 +56,7 @@ def test_yunet_finds_both_people_and_sface_tells_them_apart(shared):
     for look, room in ((LOOKS[0], 0), (LOOKS[0], 1), (LOOKS[1], 0)):
         image, box = view(person((0, centre(room)), look=look), at=centre(room) - 1.3)
         (face,) = found_at(vision, image, box)
-        embeddings.append(vision.embed(image, face))
+        embeddings.append(vision.face_embedder.embed(image, [face])[0])
     assert embeddings[0] @ embeddings[1] > 0.6
     assert embeddings[0] @ embeddings[2] < 0.3
 

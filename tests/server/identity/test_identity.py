@@ -6,14 +6,10 @@ import cv2
 import pytest
 
 from heeler import Estimate, State, TrackerSettings
-from heeler.features.clothing import clothing
 from heeler.types.estimate import LOST
-from heeler.types.messages import Detection, Hello, Offer
+from heeler.types.messages import Hello, Offer
 from heeler_server.bank.store import BankStore
-from heeler_server.identity.appearance_evidence import NO_FACES
-from heeler_server.identity.decision import Identity
 from heeler_server.identity.session import Session
-from heeler_server.identity.tracks import FaceTracks
 from heeler_server.vision import load_vision
 from support.stage import PEOPLE, SIZE, WALL, head_at, scene
 
@@ -39,16 +35,19 @@ class Robot:
         return self
 
 
-@pytest.fixture(params=["haar", "yunet"])
+@pytest.fixture(scope="module", params=["haar", "yunet"])
 def vision(request):
-    if request.param == "yunet":
-        request.getfixturevalue("shared")
-    return load_vision(request.param)
+    return request.getfixturevalue("sface") if request.param == "yunet" else load_vision("haar")
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def sface(shared):
     return load_vision("yunet")
+
+
+def turned_away(head=LEFT):
+    centre, half = [round(v) for v in head.centre], (round(head.w / 2), round(head.h / 2))
+    return cv2.ellipse(scene(ann=head), centre, half, 0, 0, 360, (20, 30, 40), -1)
 
 
 @pytest.fixture
@@ -76,64 +75,49 @@ def test_a_robot_that_has_slipped_onto_the_bystander_is_sent_back(vision):
 
 def test_a_stranger_in_the_targets_place_is_contradicted_and_never_taken(vision):
     robot = Robot(vision).introduce(scene(ann=LEFT, bea=RIGHT), LEFT)
-    answers = [robot.show(scene(bea=LEFT), box) for box in [LEFT] * 3 + [None] * 20]
-    assert answers[2].contradicted and not any(answer.target for answer in answers)
+    answers = [robot.show(scene(bea=LEFT), box) for box in [LEFT] * 6 + [None] * 8]
+    assert answers[5].contradicted and not any(answer.bears_out for answer in answers)
 
 
-def test_a_box_that_stays_on_scenery_is_contradicted_after_two_seconds(vision):
+def test_a_box_on_scenery_is_never_borne_out_and_is_contradicted_within_a_second(vision):
     robot = Robot(vision).introduce(scene(ann=LEFT), LEFT)
-    assert not any(robot.show(WALL, LEFT).contradicted for _ in range(10))
-    assert robot.show(WALL, LEFT, times=2).contradicted
+    answers = [robot.show(WALL, LEFT) for _ in range(6)]
+    assert answers[-1].contradicted and not any(answer.bears_out for answer in answers)
 
 
-def test_neither_a_turned_back_nor_a_taught_object_is_taken_for_scenery(vision):
-    back = cv2.ellipse(scene(ann=LEFT), (80, 70), (40, 50), 0, 0, 360, (20, 30, 40), -1)
+def test_a_turned_back_is_borne_out_in_every_answer(vision):
     robot = Robot(vision).introduce(scene(ann=LEFT), LEFT)
-    assert not any(robot.show(back, LEFT).contradicted for _ in range(20))
-    robot = Robot(vision).introduce(back, LEFT)
-    assert not any(robot.show(WALL, LEFT).contradicted for _ in range(20))
-
-
-@pytest.mark.parametrize(("sureness", "stranger"), [(0.55, False), (0.9, True)])
-def test_a_faint_second_face_on_a_turning_head_is_not_held_to_be_a_bystander(sureness, stranger):
-    image, identity = scene(ann=LEFT), Identity()
-    detections = [Detection(LEFT, 0.9), Detection(LEFT._replace(x=LEFT.x - 35), sureness)]
-    face, second = FaceTracks().update(image, detections, [0.9, sureness], 0.0)
-    second.worn = clothing(WALL, LEFT)
-    identity.placement.see(image, LEFT, 0.0)
-    identity.meet(LEFT, [face, second], lambda _: None, NO_FACES, chosen=True)
-    identity.placement.see(image, LEFT, 0.0)
-    second.sureness = 0.7
-    verdict = identity.judge(Estimate(State.TRACKING, LEFT, 1.0), [second], lambda _: None)
-    assert verdict.contradicted is stranger
+    assert all(robot.show(turned_away(), LEFT).bears_out for _ in range(12))
 
 
 def test_a_lost_target_is_found_again_elsewhere(vision):
     robot = Robot(vision).introduce(scene(ann=LEFT), LEFT)
-    robot.show(WALL, times=10)
-    assert robot.show(scene(0.8, bea=LEFT, ann=RIGHT), times=2).target.overlap(RIGHT) > 0.8
+    robot.show(WALL, times=3, captured_at_s=5)
+    robot.count = 25
+    assert robot.show(scene(0.8, bea=LEFT, ann=RIGHT), times=4).target.overlap(RIGHT) > 0.8
 
 
-def test_the_face_model_tells_apart_two_people_in_the_same_clothes(sface, monkeypatch):
+def test_a_stranger_in_the_same_clothes_who_comes_in_elsewhere_is_not_taken(vision, monkeypatch):
     monkeypatch.setitem(PEOPLE, "bea", (PEOPLE["bea"][0], PEOPLE["ann"][1]))
-    robot = Robot(sface).introduce(scene(ann=LEFT), LEFT)
-    assert not any(robot.show(scene(bea=LEFT)).target for _ in range(10))
+    robot = Robot(vision).introduce(scene(ann=LEFT), LEFT)
+    robot.show(WALL, times=3)
+    assert not any(robot.show(scene(bea=RIGHT), RIGHT).bears_out for _ in range(8))
 
 
 def test_a_stranger_in_the_same_clothes_who_takes_the_targets_place_is_contradicted(sface, monkeypatch):
     monkeypatch.setitem(PEOPLE, "bea", (PEOPLE["bea"][0], PEOPLE["ann"][1]))
     robot = Robot(sface).introduce(scene(ann=LEFT), LEFT)
     robot.show(WALL, LEFT)
-    answers = [robot.show(scene(bea=LEFT), LEFT) for _ in range(15)]
+    answers = [robot.show(scene(bea=LEFT), LEFT) for _ in range(8)]
     assert not any(answer.target for answer in answers) and answers[-1].contradicted
 
 
 def test_the_face_model_is_not_run_on_every_frame(sface, monkeypatch):
-    calls, embed = [], sface.embed
-    monkeypatch.setattr(sface, "embed", lambda *args: calls.append(1) or embed(*args))
+    calls, embed = [], sface.face_embedder.embed
+    monkeypatch.setattr(sface.face_embedder, "embed", lambda *args: calls.append(1) or embed(*args))
     image = scene(ann=LEFT, bea=RIGHT)
     Robot(sface).introduce(image, LEFT).show(image, LEFT, times=25)
-    assert 2 <= len(calls) <= 7
+    assert 2 <= len(calls) <= 12
 
 
 def test_a_face_that_passes_over_a_taught_object_is_not_adopted(vision):
@@ -143,14 +127,21 @@ def test_a_face_that_passes_over_a_taught_object_is_not_adopted(vision):
 
 
 def test_a_target_taken_from_behind_is_adopted_when_it_turns_round(vision):
-    back = cv2.ellipse(scene(ann=LEFT), (80, 70), (40, 50), 0, 0, 360, (20, 30, 40), -1)
-    assert Robot(vision).introduce(back, LEFT).show(scene(ann=LEFT), LEFT, times=4).target
+    robot = Robot(vision).introduce(turned_away(), LEFT)
+    assert robot.show(scene(ann=LEFT), LEFT, times=4).target
 
 
-def test_with_no_target_the_largest_steady_face_is_proposed(vision):
+def test_with_no_target_the_largest_of_those_who_stand_still_is_proposed(vision):
     robot, image = Robot(vision, target_id=0), scene(ann=head_at(70, width=70), bea=head_at(220, 90, 110))
     assert robot.show(image).target is None
-    assert robot.show(image, times=2).target.centre[0] == pytest.approx(220, abs=15)
+    assert robot.show(image, captured_at_s=2).target.centre[0] == pytest.approx(220, abs=15)
+
+
+def test_a_first_lock_begins_on_the_face_of_somebody_who_moves_and_not_on_a_larger_poster(vision):
+    robot, poster = Robot(vision, target_id=0), head_at(230, 90, 110)
+    answers = [robot.show(scene(bea=poster, ann=head_at(x, width=70))) for x in range(50, 95, 8)]
+    first = next(answer for answer in answers if answer.target)
+    assert first.target == first.face and first.target.centre[0] < 110
 
 
 def test_a_first_lock_is_made_on_a_link_that_brings_a_frame_every_two_seconds(vision):

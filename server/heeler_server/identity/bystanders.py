@@ -1,0 +1,127 @@
+"""Who is known not to be the target. They are kept in memory only, and only while it is followed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from heeler_server.identity.anatomy import share_inside
+from heeler_server.identity.appearance_evidence import BYSTANDER_VIEWS, Appearance, Likeness, View
+from heeler_server.identity.sightings import Sighting
+from heeler_server.identity.tracks import Track
+from heeler_server.identity.tuning import TUNING
+from heeler_server.vision import Vision
+
+MAX_GONE = 12
+"""How many who have left the picture are remembered by their looks."""
+NOTED_EVERY_S = 4.0
+"""Those close to the target are embedded up to four times as often."""
+
+
+@dataclass(eq=False)
+class _Rejection:
+    looks: Appearance
+    at_s: float
+    beside: bool
+    """Seen at the same time as the target, which is proof. Another face is only strong evidence."""
+    learned_at_s: float = -math.inf
+
+
+class Bystanders:
+    """Two tracks seen at once are two people, however alike: so a poster or a reflection is ruled out.
+
+    A rejection holds for as long as its track is unbroken. After that, the looks go on counting against it.
+    """
+
+    def __init__(self) -> None:
+        self._present: dict[Track, _Rejection] = {}
+        self._gone: list[_Rejection] = []
+
+    def switch_to(self, vision: Vision) -> None:
+        for rejection in [*self._present.values(), *self._gone]:
+            rejection.looks.switch_to(vision)
+
+    def seen_beside(self, track: Track) -> bool:
+        return track in self._present and self._present[track].beside
+
+    def holds(self, track: Track) -> bool:
+        """Whether the track is surely still on somebody who was seen beside the target."""
+        return self.seen_beside(track) and track.unbroken_since_s <= self._present[track].at_s
+
+    def note(self, target: Track, seen: Sequence[Track], looks: Appearance, embeddings: int) -> None:
+        """Rejects everybody beside `target`, and embeds at most `embeddings` of those most like them."""
+        others = [
+            track for track in seen if track is not target and _is_beside(track.sighting, target.sighting)
+        ]
+        at_s = target.sighting.picture.at_s
+
+        def nearness(track: Track) -> float:
+            return share_inside(track.sighting.box, target.sighting.box.grown(2))
+
+        def is_due(track: Track) -> bool:
+            rejection = self._present.get(track)
+            return (
+                rejection is None
+                or (at_s - rejection.learned_at_s) * (1 + 3 * nearness(track)) >= NOTED_EVERY_S
+            )
+
+        def risk(track: Track) -> float:
+            return max(looks.of(track).colours or 0, 0) + nearness(track)
+
+        for track in sorted(filter(is_due, others), key=risk, reverse=True)[:embeddings]:
+            if risk(track) > TUNING.certain:
+                track.refresh(0)
+        for track in others:
+            self.reject(track, beside=True)
+
+    def reject(self, track: Track, beside: bool) -> None:
+        picture = track.sighting.picture
+        if track not in self._present:
+            self._present[track] = _Rejection(
+                Appearance(picture.vision, BYSTANDER_VIEWS), picture.at_s, beside
+            )
+        rejection = self._present[track]
+        rejection.beside, rejection.at_s = beside or self.holds(track), picture.at_s
+        view = View.of(track)
+        if view.body or view.face or not rejection.looks.chests.quality:
+            rejection.looks.learn(view)
+        if view.body or view.face:
+            rejection.learned_at_s = picture.at_s
+
+    def release(self, track: Track) -> None:
+        """The track is on the target now. Whoever it was on beside them is still somebody else."""
+        rejection = self._present.pop(track, None)
+        if rejection and rejection.beside:
+            self._gone = [*self._gone, rejection][-MAX_GONE:]
+
+    def forget_the_gone(self, kept: Sequence[Track]) -> None:
+        gone = [self._present.pop(track) for track in list(self._present) if track not in kept]
+        self._gone += [rejection for rejection in gone if rejection.learned_at_s > -math.inf]
+        del self._gone[:-MAX_GONE]
+
+    def best_likeness(self, track: Track) -> Likeness:
+        """To the bystanders whom the track could be on, which rules out those in sight elsewhere."""
+        possible = [
+            r for other, r in self._present.items() if other is track or other.misses or not self.holds(other)
+        ]
+        alike = [rejection.looks.of(track) for rejection in possible + self._gone]
+        comparable = [one for one in alike if one.body is not None or track.body_looks is None]
+        best = max(comparable, key=lambda one: one.clothes, default=Likeness(None, None, None))
+        return best._replace(face=max((one.face for one in alike if one.face is not None), default=None))
+
+    def may_be(self, patch: Track, clothes: float) -> bool:
+        """Whether what is under the estimate, with that likeness to the target, could be a bystander."""
+        box = patch.sighting.box
+        return self.best_likeness(patch).clothes > clothes or any(
+            max(track.trail.head.overlap(box), track.trail.body.overlap(box)) > 0.5
+            and (patch.sighting.is_object or rejection.looks.of(patch).clothes > clothes - TUNING.certain)
+            for track, rejection in self._present.items()
+        )
+
+
+def _is_beside(other: Sighting, target: Sighting) -> bool:
+    """Not a second, partial detection of the target, nor their own face that found no body."""
+    if not other.is_sure:
+        return False
+    if other.face and target.face and other.face_quality >= TUNING.clear_face:
+        return True
+    return max(share_inside(other.box, target.box), share_inside(target.box, other.box)) < 0.6

@@ -1,0 +1,48 @@
+"""Measures how the camera's own motion moved the scene between two offered frames."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from heeler.types.arrays import Floats, Image
+from heeler.types.box import Box
+from heeler_server.identity.sightings import Picture
+
+THUMBNAIL_PX = 160
+CORNERS, FEWEST_CORNERS = 40, 8
+STILL = np.eye(2, 3)
+
+
+class CameraMotion:
+    """Follows corners of the background in a thumbnail. With too few, it takes the camera to be still."""
+
+    def __init__(self) -> None:
+        self._before: Image | None = None
+
+    def since_last(self, picture: Picture, people: Iterable[Box]) -> Floats:
+        """A 2 x 3 warp in the robot's pixels. `people` are where they were in the frame before."""
+        zoom = THUMBNAIL_PX / max(picture.bounds.w, picture.bounds.h)
+        size = [max(round(side * zoom), 1) for side in picture.bounds[2:]]
+        double = cv2.resize(picture.image, [2 * side for side in size])
+        now = cv2.resize(cv2.cvtColor(double, cv2.COLOR_BGR2GRAY), size, interpolation=cv2.INTER_AREA)
+        before, self._before = self._before, now
+        if before is None or before.shape != now.shape:
+            return STILL
+        background = np.ones_like(now)
+        for box in people:
+            cv2.rectangle(background, [round(value * zoom) for value in box.grown(1.1)], 0, cv2.FILLED)
+        corners = cv2.goodFeaturesToTrack(before, CORNERS, 0.02, 8, mask=background)
+        if corners is None or len(corners) < FEWEST_CORNERS:
+            return STILL
+        moved, _, _ = cv2.calcOpticalFlowPyrLK(before, now, corners, corners.copy(), winSize=(11, 11))
+        warp, agreeing = cv2.estimateAffinePartial2D(corners, moved, ransacReprojThreshold=1, maxIters=50)
+        if warp is None or agreeing.sum() < max(FEWEST_CORNERS, len(corners) / 3):
+            return STILL
+        return warp / [1, 1, zoom] if 0.7 < np.linalg.det(warp[:, :2]) < 1.4 else STILL
+
+
+def warped(box: Box, warp: Floats) -> Box:
+    """The box moves with the scene and keeps its size, as whoever is followed keeps their distance."""
+    x, y = (warp @ (*box.centre, 1)).tolist()
+    return Box.around(x, y, box.w, box.h)

@@ -1,0 +1,141 @@
+"""What one frame shows of each person: a body, a face or both, and how they look."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from heeler.types.arrays import Floats, Image
+from heeler.types.box import Box
+from heeler.types.detection import Detection, Kind
+from heeler_server.identity.anatomy import chest_under, head_misfit, head_on, share_inside
+from heeler_server.identity.tuning import TUNING
+from heeler_server.vision import Vision
+from heeler_server.vision.built_in import ColourEmbedder
+from heeler_server.vision.vision import rescaled
+
+
+class Picture:
+    """One offered frame. Boxes are in the robot's pixels, whatever size the link let the image be."""
+
+    def __init__(self, vision: Vision, image: Image, frame_size: tuple[int, int], at_s: float) -> None:
+        self.vision, self.image, self.at_s = vision, image, at_s
+        self.bounds = Box(0, 0, *frame_size)
+        self.scale = image.shape[1] / frame_size[0]
+        """Pixels of the image to one of the robot's."""
+
+    def colours(self, box: Box) -> Floats:
+        return ColourEmbedder.of(self.image, box.scaled(self.scale))
+
+
+class Embedding(NamedTuple):
+    """A unit vector, when it was taken, and how far it can be believed, from 0 to 1."""
+
+    vector: Floats
+    at_s: float
+    quality: float = 1.0
+
+
+@dataclass(eq=False)
+class Sighting:
+    """One person or object in one frame. Each embedding is made when it is first asked for."""
+
+    picture: Picture
+    body: Detection | None
+    face: Detection | None
+    hidden: float = 0.0
+    """The share of the body that the bodies in front of it cover."""
+    _body_looks: Embedding | None = None
+
+    @cached_property
+    def head(self) -> Box:
+        """The face, or else where it would be."""
+        return self.face.box if self.face else head_on(self.box)
+
+    @property
+    def box(self) -> Box:
+        """All that was detected of them."""
+        found = self.body or self.face
+        assert found
+        return found.box
+
+    @property
+    def is_object(self) -> bool:
+        return self.body is not None and self.body.kind is Kind.OBJECT
+
+    @property
+    def is_sure(self) -> bool:
+        sure_face = self.face is not None and self.face.score >= TUNING.sure_face
+        return sure_face or (self.body is not None and self.body.score >= TUNING.sure_body)
+
+    @property
+    def at_side(self) -> bool:
+        """Partly out of the frame, to the left or the right."""
+        edge = 0.1 * self.box.w
+        return self.box.x < edge or self.box.x + self.box.w > self.picture.bounds.w - edge
+
+    @cached_property
+    def chest_colours(self) -> Floats:
+        """For an object, or a face at the foot of the frame, those of all that there is."""
+        chest = chest_under(self.head)
+        if self.is_object or share_inside(chest, self.picture.bounds) < 0.15:
+            return self.picture.colours(self.box.grown(0.8) if self.is_object else self.head)
+        return self.picture.colours(chest)
+
+    @cached_property
+    def outfit_colours(self) -> Floats | None:
+        """From shoulders to shins. With a faint body and a face, the chest is the better guide."""
+        if not self.body or self.is_object or (self.face and self.body.score < TUNING.sure_body):
+            return None
+        x, y, w, h = self.body.box
+        return self.picture.colours(Box(x + 0.2 * w, y + 0.15 * h, 0.6 * w, 0.7 * h))
+
+    def body_looks(self, guess: Box) -> Embedding | None:
+        """`guess` is where the body should be, if none was detected."""
+        picture, embedder = self.picture, self.picture.vision.body_embedder
+        if embedder and self._body_looks is None:
+            body = rescaled(self.body or Detection(guess, 0.0), picture.scale)
+            quality = max(1 - self.hidden, 0.5)
+            self._body_looks = Embedding(embedder.embed(picture.image, [body])[0], picture.at_s, quality)
+        return self._body_looks
+
+    @cached_property
+    def face_looks(self) -> Embedding | None:
+        picture = self.picture
+        if not self.face:
+            return None
+        (vector,) = picture.vision.face_embedder.embed(picture.image, [rescaled(self.face, picture.scale)])
+        return Embedding(vector, picture.at_s, self.face_quality)
+
+    @cached_property
+    def face_quality(self) -> float:
+        """Near 1 for a large, clear face that looks at the camera, and 0 for none."""
+        if not self.face:
+            return 0.0
+        side, eyes = self.face.box.side, self.face.landmarks[:2]
+        size = np.interp(side * self.picture.scale, (10, 20, 30, 48), (0.05, 0.25, 0.7, 1))
+        clarity = np.interp(self.face.score, (0.6, 0.85, 0.92), (0.1, 0.5, 1)) if eyes else 0.5
+        frontal = np.interp(math.dist(*eyes) / side, (0.12, 0.33), (0.3, 1)) if eyes else 1
+        return float(size * clarity * frontal)
+
+
+def assign(affinities: Floats, least: float) -> dict[int, int]:
+    """Rows to columns, one to one, for the greatest sum of the affinities that exceed `least`."""
+    rows, columns = linear_sum_assignment(np.where(affinities > least, affinities, 0), maximize=True)
+    return {int(r): int(c) for r, c in zip(rows, columns, strict=True) if affinities[r, c] > least}
+
+
+def attach(picture: Picture, bodies: Sequence[Detection], faces: Sequence[Detection]) -> list[Sighting]:
+    """Gives each face to the body that it sits on best. Either may be left single."""
+    fits = np.array(
+        [[max(1 - head_misfit(f.box, b.box), 0) * f.score * b.score for f in faces] for b in bodies]
+    ).reshape(len(bodies), len(faces))
+    face_of = assign(fits, 0)
+    sightings = [
+        Sighting(picture, body, faces[face_of[n]] if n in face_of else None) for n, body in enumerate(bodies)
+    ]
+    return sightings + [Sighting(picture, None, f) for n, f in enumerate(faces) if n not in face_of.values()]

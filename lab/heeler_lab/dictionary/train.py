@@ -1,7 +1,8 @@
 """`heeler dictionary train`: from footage to a dictionary file."""
 
+import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
 import cv2
@@ -19,6 +20,8 @@ from heeler_robot.cameras.files import count_frames, read_frames
 from heeler_robot.files.outputs import check_outputs
 
 _LONGEST_SIDE_PX = 960
+_MOST_FRAMES, _STRETCH_FRAMES = 3000, 150
+"""Longer footage is sampled in stretches, since it gives no more patches and heads are slow to find."""
 _HEAD_SHARE = 0.4
 _FEWEST_HEADS = 10
 _FEWEST_PATCHES = 40
@@ -59,14 +62,18 @@ def harvest(
 ) -> list[Patch]:
     """About `count` patches, spread evenly over `frames` of each source."""
     lengths = [count_frames(source) for source in sources]  # Refuses a bad source before the long work.
-    heads = []
-    for source, length in zip(sources, lengths, strict=True):
-        total = len(range(length)[frames]) if length else None
-        read = tqdm(_read(source, frames), f"Finding heads in {source.name}", total, disable=not progress)
-        heads.append(list(find_heads(read, detector, seed)))
+    totals = [len(range(length or 0)[frames]) for length in lengths]
+    every = max(math.ceil(sum(totals) / _MOST_FRAMES), 1)
+    heads: list[list[Heads]] = []
+    for source, total in zip(sources, totals, strict=True):
+        title = f"Finding heads in {source.name}"
+        read = tqdm(_read(source, frames, every), title, total // every or None, disable=not progress)
+        # With gaps between the stretches, no tracker can run on from one into the next.
+        stretches = groupby(read, lambda frame: every > 1 and frame.index // _STRETCH_FRAMES)
+        heads.append([found for _, stretch in stretches for found in find_heads(stretch, detector, seed)])
         if not heads[-1]:
             raise HeelerError(f"{source} ends before frame {frames.start}. Choose other --frames.")
-    return cut_patches(sources, frames, heads, count, seed=seed, progress=progress)
+    return cut_patches(sources, frames, heads, count, every=every, seed=seed, progress=progress)
 
 
 def cut_patches(
@@ -75,26 +82,27 @@ def cut_patches(
     heads: Sequence[Sequence[Heads]],
     count: int,
     *,
+    every: int = 1,
     seed: int = 0,
     progress: bool = False,
 ) -> list[Patch]:
     """Reads the sources a second time, now that it is known how many patches each frame owes."""
     rng = np.random.default_rng(seed)
-    every = [in_frame for in_source in heads for in_frame in in_source]
-    sizes = np.array([box[2:] for in_frame in every for box in in_frame.sure])
+    every_frame = [in_frame for in_source in heads for in_frame in in_source]
+    sizes = np.array([box[2:] for in_frame in every_frame for box in in_frame.sure])
     if len(sizes) < _FEWEST_HEADS:
         raise HeelerError(
-            f"Found {len(sizes)} heads in {len(every)} frames, and need {_FEWEST_HEADS}. "
+            f"Found {len(sizes)} heads in {len(every_frame)} frames, and need {_FEWEST_HEADS}. "
             "Give footage in which people face the camera now and then."
         )
     head_count = round(count * _HEAD_SHARE)
-    heads_due = rng.multinomial(head_count, [len(in_frame.sure) / len(sizes) for in_frame in every])
-    background_due = rng.multinomial(count - head_count, np.full(len(every), 1 / len(every)))
-    read = (frame for source in sources for frame in _read(source, frames))
-    work = zip(read, every, heads_due, background_due, strict=False)
+    heads_due = rng.multinomial(head_count, [len(in_frame.sure) / len(sizes) for in_frame in every_frame])
+    background_due = rng.multinomial(count - head_count, np.full(len(every_frame), 1 / len(every_frame)))
+    read = (frame for source in sources for frame in _read(source, frames, every))
+    work = zip(read, every_frame, heads_due, background_due, strict=False)
     patches: list[Patch] = []
     for frame, found, of_heads, of_background in tqdm(
-        work, "Cutting patches", len(every), disable=not progress
+        work, "Cutting patches", len(every_frame), disable=not progress
     ):
         if of_heads:
             patches += head_patches(frame.image, found.sure, of_heads, rng)
@@ -104,10 +112,13 @@ def cut_patches(
     return patches
 
 
-def _read(source: Path, frames: slice) -> Iterator[Frame]:
-    for frame in islice(read_frames(source), frames.start, frames.stop):
+def _read(source: Path, frames: slice, every: int) -> Iterator[Frame]:
+    """One stretch in `every`, numbered from the first of `frames`."""
+    for index, frame in enumerate(islice(read_frames(source), frames.start, frames.stop)):
+        if index // _STRETCH_FRAMES % every:
+            continue
         scale = _LONGEST_SIDE_PX / max(frame.size)
+        image = frame.image
         if scale < 1:
-            image = cv2.resize(frame.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            frame = Frame(frame.index, frame.captured_at_s, image)
-        yield frame
+            image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        yield Frame(index, frame.captured_at_s, image)

@@ -7,8 +7,9 @@ import numpy as np
 
 from heeler.errors import HeelerError
 from heeler.room.camera import Camera
-from heeler.room.head import FACE_SIZE_M, misfit
-from heeler.room.people import Faces, TriangulatedPerson, pairings
+from heeler.room.head import FACE_SIZE_M
+from heeler.room.people import FaceRays, Faces
+from heeler.types.arrays import Floats
 from heeler.types.messages import Detection
 
 _MEET_M = 0.025
@@ -28,12 +29,15 @@ class Agreement:
 
     def count(self, faces: Faces) -> None:
         """Take the faces of one moment."""
-        for pair in combinations(faces, 2):
+        rays = FaceRays(faces)
+        meeting = {(rays.faces[one][0], rays.faces[other][0]) for one, other in rays.pairs(_MEET_M)[0]}
+        places_m = {c: np.array([_place_m(c, face) for face in found]) for c, found in faces.items() if found}
+        for pair in combinations(places_m, 2):
             one, other = pair
-            shared = any(_should_see(b, a, face) for a, b in (pair, pair[::-1]) for face in faces[a])
-            if faces[one] and faces[other] and shared and one.axes[2] @ other.axes[2] > _OPPOSED:
+            shared = (viewer.shows(viewer.project(places_m[c])[0]).any() for c, viewer in (pair, pair[::-1]))
+            if one.axes[2] @ other.axes[2] > _OPPOSED and any(shared):
                 self._chances[pair] += 1
-                self._meetings[pair] += any(map(_meets, pairings({camera: faces[camera] for camera in pair})))
+                self._meetings[pair] += pair in meeting
 
     def check(self) -> None:
         """Raises for the cameras that agree with no other, among pairs that had enough chances."""
@@ -49,12 +53,7 @@ class Agreement:
             )
 
 
-def _meets(person: TriangulatedPerson) -> bool:
-    return all(misfit(c, person.mouth_m[None], face)[0][0] < _MEET_M for c, face in person.faces.items())
-
-
-def _should_see(viewer: Camera, camera: Camera, face: Detection) -> bool:
-    """Whether a face in `camera`, as far away as its size suggests, is in sight of `viewer`."""
+def _place_m(camera: Camera, face: Detection) -> Floats:
+    """As far away as its size suggests."""
     distance_m = camera.matrix[1, 1] * FACE_SIZE_M[1] / face.box.h
-    point_m = camera.position_m + distance_m * camera.ray(np.array(face.box.centre))
-    return bool(viewer.shows(viewer.project(point_m[None])[0][0]))
+    return camera.position_m + distance_m * camera.ray(np.array(face.box.centre))

@@ -1,7 +1,7 @@
 """The unit of a calibration, and a check of it against the size of the faces in its videos."""
 
 import math
-from itertools import combinations, product
+from itertools import combinations, islice, product
 from statistics import median
 
 import numpy as np
@@ -19,6 +19,7 @@ _MISS = 0.2
 _SIZES_DIFFER = 1.35
 _WRONG_BY = 1.5
 """Beyond this ratio, the tracker takes no face for one."""
+_MOST_PAIRS = 6
 _ENOUGH_FACES, _FEWEST_FACES = 10, 3
 
 
@@ -47,12 +48,14 @@ class ScaleCheck:
 
     def count(self, faces: Faces) -> None:
         """Take the faces of one moment. Raises as soon as the unit is clearly wrong."""
-        if len(self._heights_m) >= _ENOUGH_FACES or sum(map(bool, faces.values())) < 2:
+        if len(self._heights_m) >= _ENOUGH_FACES or self._chances > 2 * _ENOUGH_FACES:
+            return
+        if sum(map(bool, faces.values())) < 2:
             return
         self._chances += 1
         heights_m = [
             height_m
-            for cameras in combinations(faces, 2)
+            for cameras in islice(combinations(filter(faces.get, faces), 2), _MOST_PAIRS)
             for pair in product(*(faces[camera] for camera in cameras))
             if (height_m := _face_height_m(dict(zip(cameras, pair, strict=True))))
         ]

@@ -24,6 +24,7 @@ from heeler_lab.papers.barnard import BarnardResults, findings
 from heeler_lab.room.score import Accuracy, score
 from heeler_protos.v1.bank_pb2 import BankCheck
 from heeler_server.bank.store import BankStore
+from support.footage import write_video
 from support.room import CAMERAS, GREEN, SKIN, WALL, Figure, SkinDetector, draw, film, frames_at, walking
 
 MID = CAMERAS[1]
@@ -85,6 +86,16 @@ def test_only_the_frames_asked_for_are_harvested(tmp_path):
     with pytest.raises(HeelerError, match="ends before frame 30"):
         harvest([video], SkinDetector(), slice(30, None), 200)
     assert sum(patch.head for patch in harvest([video], SkinDetector(), slice(15, None), 200)) == 80
+
+
+def test_long_footage_is_sampled_in_stretches(tmp_path, monkeypatch):
+    monkeypatch.setattr("heeler_lab.dictionary.train._MOST_FRAMES", 20)
+    monkeypatch.setattr("heeler_lab.dictionary.train._STRETCH_FRAMES", 10)
+    detector, looked = SkinDetector(), []
+    monkeypatch.setattr(detector, "detect", lambda image: looked.append(1) or SkinDetector().detect(image))
+    video = write_video(tmp_path / "a.mp4", [draw(MID, walking(i / 50)) for i in range(60)])
+    assert sum(patch.head for patch in harvest([video], detector, EVERY_FRAME, 200)) == 80
+    assert len(looked) == 8  # Every third frame of two stretches.
 
 
 def test_folder_of_images_is_harvested(tmp_path):

@@ -9,7 +9,7 @@ from heeler.room.camera import level_axes
 from heeler.room.people import find_people
 from heeler.room.tracker import RoomTracker
 from heeler.types.estimate import State
-from support.room import CAMERAS, GREEN, Figure, SkinDetector, draw, frames_at, pixel_of, walking
+from support.room import CAMERAS, GREEN, Figure, SkinDetector, camera_at, draw, frames_at, pixel_of, walking
 
 LEFT, MID, RIGHT = CAMERAS
 
@@ -112,3 +112,11 @@ def test_bare_wall_is_never_reported_as_seen():
 def test_same_seed_gives_the_same_track():
     one, other = (np.array([e.mouth_m for e in follow(walking, 6)]) for _ in range(2))
     assert (one == other).all()
+
+
+def test_a_ring_of_cameras_tells_four_people_apart():
+    ring = [camera_at(f"{a}", (4 * np.cos(a), 4 * np.sin(a), 2.1)) for a in np.arange(12) * np.pi / 6]
+    figures = [Figure((0.45 * k - 0.7, 0.5 * (k % 2), 1.6 - 0.12 * k)) for k in range(4)]
+    people = find_people({camera: SkinDetector().detect(draw(camera, figures)) for camera in ring})
+    found_m = sorted(tuple(person.mouth_m) for person in people if len(person.faces) >= 6)
+    assert np.array(found_m) == pytest.approx(np.array([figure.mouth_m for figure in figures]), abs=0.02)

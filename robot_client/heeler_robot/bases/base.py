@@ -7,7 +7,11 @@ from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from heeler.errors import HeelerError
 from heeler.types.arrays import Floats
+
+FURTHEST_M = 100.0
+"""The reach of a range sensor that claims more."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,11 @@ class BaseLimits:
     watchdog_s: float | None = None
     """How long it drives on by itself when commands cease. 0 is for ever, and `None` is unknown."""
 
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not (name == "watchdog_s" and value in (None, 0)) and not 0 < value < math.inf:
+                raise HeelerError(f"A base's {name} must be a number above 0, not {value}.")
+
 
 PIONEER_LIMITS = BaseLimits(0.22, 0.25, 0.4, 1.2, 1.0, 2.0)
 """Those of a DX on default settings. They stand for a recording that names none."""
@@ -101,9 +110,11 @@ class Scan:
         """A driver's scan as a `Reading` holds it: finite, and in whole millimetres."""
         given = np.array(self.ranges_m, float)
         ranges_m = np.where((given >= self.min_m) & (given <= self.max_m), given.round(3), np.nan)
-        ranges_m[(given == np.inf) | (given == self.max_m)] = self.max_m
+        max_m = min(self.max_m, FURTHEST_M)
+        ranges_m[(given == np.inf) | (given == self.max_m) | (ranges_m > max_m)] = max_m
         ranges_m[given == -np.inf] = 0.0
-        return replace(self, ranges_m=tuple(r if r == r else None for r in ranges_m.tolist()), min_m=0.0)
+        measured = tuple(None if math.isnan(range_m) else range_m for range_m in ranges_m.tolist())
+        return replace(self, ranges_m=measured, min_m=0.0, max_m=max_m)
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ class ControlLoop:
         limits = safety.applied_to(base.applied_to(self.driver.limits))
         self._pose = pose = self._pose.plus(_step(self._last or state, state))
         self._last = state
-        scans = tuple(_as_of(scan, state.velocity).cleaned() for scan in state.scans)
+        scans = tuple(_as_of(scan, state.velocity).cleaned() for scan in state.scans if _is_placed(scan))
         self.safety.sense(replace(state, pose=pose, scans=scans), limits)
         if not (state.motors_on or state.stop_button or self.safety.latched):
             self.driver.enable()
@@ -113,6 +113,11 @@ def _step(before: BaseState, after: BaseState) -> Pose:
     if math.hypot(x_m, y_m) > FASTEST_M_S * span_s or abs(turn_rad) > FASTEST_RAD_S * span_s:
         return ORIGIN
     return Pose(x_m, y_m, turn_rad)
+
+
+def _is_placed(scan: Scan) -> bool:
+    geometry = sum(scan.mount) + scan.first_rad + scan.step_rad + scan.beam_rad + scan.age_s
+    return math.isfinite(geometry) and scan.max_m > 0
 
 
 def _as_of(scan: Scan, velocity: Velocity) -> Scan:

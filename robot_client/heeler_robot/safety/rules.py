@@ -87,7 +87,9 @@ def blind_run_m(speed_m_s: float, limits: BaseLimits) -> float:
 
 def person_gap_m(speed_m_s: float, limits: BaseLimits, clearance_m: float) -> float:
     """How far from the base's centre the person must be for this speed to be allowed."""
-    return blind_run_m(speed_m_s, limits) + limits.nose_m + clearance_m + PERSON_RADIUS_M
+    return (
+        blind_run_m(speed_m_s, limits) + max(limits.nose_m, limits.radius_m) + clearance_m + PERSON_RADIUS_M
+    )
 
 
 class Safety:

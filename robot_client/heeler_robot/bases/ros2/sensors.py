@@ -16,7 +16,6 @@ SCAN_LIFE_S = 0.4
 LONGEST_SWEEP_S = 0.25
 MOST_BEAMS = 10_000
 MOST_TILT_RAD = math.radians(10)
-FURTHEST_M = 100.0
 
 
 class RosOdometry:
@@ -111,7 +110,7 @@ class RosLaser:
             self._topic,
             Pose(float(mount[0, 3]), float(mount[1, 3]), yaw_rad(mount)),
             laser.ranges,
-            max_m=min(laser.range_max, FURTHEST_M),
+            max_m=laser.range_max,
             min_m=laser.range_min,
             first_rad=way * laser.angle_min,
             step_rad=way * laser.angle_increment,

@@ -2,6 +2,7 @@
 
 import struct
 import threading
+from contextlib import suppress
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cyclonedds.builtin import BuiltinDataReader, BuiltinTopicDcpsPublication, BuiltinTopicDcpsSubscription
@@ -86,7 +87,8 @@ class Publisher(Generic[Message]):
 
     def flush(self, timeout_s: float) -> None:
         """Wait until reliable subscribers have the last message."""
-        self._writer.wait_for_acks(round(timeout_s * 1e9))
+        with suppress(AttributeError):  # What the binding raises, by mistake, when the time runs out.
+            self._writer.wait_for_acks(round(timeout_s * 1e9))
 
 
 class Node:

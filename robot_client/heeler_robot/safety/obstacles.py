@@ -68,6 +68,6 @@ class Obstacles:
 
     def points(self, pose: Pose, reach_m: float) -> Floats:
         """Those within reach of `pose`: a column of x + iy from the base."""
-        points = np.concatenate([sweep.points for sweep in self._sweeps.values()])
+        points = np.concatenate([np.empty(0, complex), *(sweep.points for sweep in self._sweeps.values())])
         points = (points - complex(pose.x_m, pose.y_m)) * np.exp(-1j * pose.heading_rad)
         return points[abs(points) < reach_m][:, None]

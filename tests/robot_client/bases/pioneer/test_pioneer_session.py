@@ -41,7 +41,7 @@ def test_a_base_left_in_the_middle_of_a_handshake_is_recovered(steps):
 
 @pytest.mark.parametrize(("serial", "opening"), [(False, [0]), (True, [Op.STOP, Op.CLOSE, Op.STOP, 0])])
 def test_only_a_serial_base_is_closed_before_the_first_sync(serial, opening):
-    session = PioneerSession(CRUISE)
+    session = PioneerSession(Velocity(0.4, 1.2))
     session.plug(0.0, serial=serial)
     said = b"".join(session.speak(Velocity.ZERO, n * 0.02) for n in range(30))
     assert [payload[0] for payload in Parser().feed(said, 0.0)] == opening
@@ -49,7 +49,7 @@ def test_only_a_serial_base_is_closed_before_the_first_sync(serial, opening):
 
 def test_the_vendors_recorded_answers_open_a_session_with_arias_bytes(shared):
     recorded = Parser().feed((shared / "pioneer/captures/sim-p2de-drive.robot.bin").read_bytes(), 0.0)
-    session, said, states = PioneerSession(CRUISE), b"", []
+    session, said, states = PioneerSession(Velocity(0.4, 1.2)), b"", []
     for n, payload in enumerate([None, *recorded[:80]]):
         states.append(session.hear(frame(payload) if payload else b"", 0.3 + n * 0.1))
         said += session.speak(Velocity.ZERO, 0.3 + n * 0.1)

@@ -11,8 +11,8 @@ from heeler_robot.bases.settings import BaseSettings
 from heeler_robot.safety.rules import SafetySettings
 
 pytest.importorskip("cyclonedds", reason="needs the ros extra")
-from heeler_robot.ros2 import messages  # noqa: E402
-from heeler_robot.ros2.node import join  # noqa: E402
+from heeler_robot.ros2 import messages
+from heeler_robot.ros2.node import join
 
 EPOCH_S = 1.7e9
 PROMISE_S = 0.5

@@ -90,14 +90,14 @@ class CommandLog:
         self._expire(now_s)
         return [one for one in self._issued if one.outcome is Outcome.PENDING and not one.awaits_bank]
 
-    def confirm(self, receipt: Receipt, hears_bank: bool = True) -> None:
+    def confirm(self, receipt: Receipt) -> None:
         """The robot's word stands, even for a command that was given up on."""
         outcomes = {None: Outcome.DONE, STALE: Outcome.DISCARDED}
         for issued in self._issued:
             if issued.command.id == receipt.command_id:
                 issued.outcome = outcomes.get(receipt.refusal, Outcome.REFUSED)
                 issued.reason = receipt.refusal
-                if issued.command.action is Action.NAME and issued.outcome is Outcome.DONE and hears_bank:
+                if issued.command.action is Action.NAME and issued.outcome is Outcome.DONE:
                     issued.outcome, issued.awaits_bank = Outcome.PENDING, True
                     issued.reason = NOTHING_STORED
 

@@ -135,7 +135,7 @@ class Fleet:
         return self._robots[name]
 
     def confirm(self, robot: Robot, receipt: Receipt) -> None:
-        robot.commands.confirm(receipt, robot.session is not None)
+        robot.commands.confirm(receipt)
         self._save_stops()
 
     def has_room_for(self, robot: Robot) -> bool:

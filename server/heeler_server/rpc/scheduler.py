@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from heeler.types.arrays import Image
 from heeler.types.messages import Feedback, Hello, Offer, Refusal
 from heeler_server.fleet.fleet import Fleet
-from heeler_server.fleet.robot import Robot
+from heeler_server.fleet.robot import Robot, TargetKnowledge
 from heeler_server.rpc.intake import Refused, admit
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,9 @@ ACTIVE_S = 3.0
 MAX_PAUSE_S = 2.0
 
 
-class Answerer(Protocol):
+class Answerer(TargetKnowledge, Protocol):
+    """Answers the frames of one run of a robot."""
+
     def answer(self, offer: Offer, image: Image) -> Feedback: ...
 
 
@@ -99,6 +101,9 @@ class Scheduler:
         lane.used_s += now_s - started_s
         lane.working = False
         self._dispatch()
+        for robot, its_lane in self._lanes.items():
+            if its_lane is lane and lane.session and lane.session[0].run_id == robot.run_id:
+                robot.session = lane.session[1]
         job.reply(replace(feedback, pause_s=self._pause_s(lane)))
 
     def _pause_s(self, lane: _Lane) -> float:

@@ -19,6 +19,7 @@ from heeler_lab.sim.pioneer_server import serve_tcp
 from heeler_lab.sim.scenes import Scenario
 from heeler_lab.sim.serve import FPS, endless_world
 from heeler_lab.sim.world import World
+from heeler_robot.cameras.camera import FrameSource
 from heeler_robot.link.enrolment import read_join
 from heeler_robot.pipeline import Pipeline, StepRecord
 from heeler_robot.run import RunOptions, run
@@ -51,7 +52,11 @@ def demo(options: RunOptions, http_port: int, seconds: float | None) -> None:
         robot = replace(
             options, data=folder / "robot", join=relay.reroute(str(join)), base=base, auto_start=True
         )
-        run(robot, nullcontext(_frames(camera, seconds or math.inf)), show.watch)
+        run(
+            robot,
+            nullcontext(FrameSource(_frames(camera, seconds or math.inf), options.config.camera)),
+            show.watch,
+        )
         show.close()
 
 

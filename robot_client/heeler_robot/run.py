@@ -4,9 +4,9 @@ import gc
 import logging
 import secrets
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -15,13 +15,13 @@ from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
 from heeler.tracker import Tracker
 from heeler.types.box import Box
-from heeler.types.frame import Frame
 from heeler.types.lock import LockState
 from heeler.types.messages import Hello
 from heeler.warm_up import warm_up
 from heeler_robot.bank.copy import BankCopy
 from heeler_robot.bases.base import DriveCommand, Velocity
 from heeler_robot.bases.open import open_base
+from heeler_robot.cameras.camera import Camera
 from heeler_robot.config import Config, load_dictionary
 from heeler_robot.files.recorder import Recorder
 from heeler_robot.files.track_csv import TrackCsv
@@ -32,12 +32,12 @@ from heeler_robot.link.link import Link
 from heeler_robot.operator.interrupts import Interrupts
 from heeler_robot.operator.keyboard import KEYS, Keyboard
 from heeler_robot.pipeline import Pipeline, StepRecord
+from heeler_robot.ros2.names import is_ros2
 
 log = logging.getLogger(__name__)
 
 DICTIONARY_PATIENCE_S = 60.0
 
-Camera = AbstractContextManager[Iterable[Frame | None]]
 Watcher = Callable[[StepRecord, Pipeline], None]
 
 
@@ -57,15 +57,16 @@ class RunOptions:
     record: Path | None = None
 
 
-def run(options: RunOptions, camera: Camera, watch: Watcher | None = None) -> None:
+def run(options: RunOptions, camera: AbstractContextManager[Camera], watch: Watcher | None = None) -> None:
     """Follow until the camera ends or a signal comes. `watch` sees each turn, in place of the log."""
     _check_fit_to_drive(options)
     cv2.setNumThreads(1)
     watch = watch or _LockLog()
     with suppress(KeyboardInterrupt), Interrupts() as interrupts, ExitStack() as stack:
+        frames = stack.enter_context(camera)
+        options = replace(options, config=options.config.model_copy(update={"camera": frames.settings}))
         recorder = _recorder(options)
         pipeline = _assemble(options, stack, interrupts)
-        frames = stack.enter_context(camera)
         keyboard = stack.enter_context(Keyboard())
         if keyboard.active and (pipeline.drives or options.person):
             log.info("%s", KEYS)
@@ -78,7 +79,7 @@ def run(options: RunOptions, camera: Camera, watch: Watcher | None = None) -> No
                 continue
             turn = pipeline.step(frame, time.monotonic(), keyboard.commands())
             if writers is None:  # only now is it sure that the run replaces an older result with a new one
-                writers = _writers(options.out, recorder, pipeline, stack)
+                writers = _writers(options, recorder, pipeline, stack)
             for write in writers:
                 write(turn)
             watch(turn, pipeline)
@@ -151,15 +152,23 @@ def _recorder(options: RunOptions) -> Recorder | None:
 
 
 def _writers(
-    out: Path | None, recorder: Recorder | None, pipeline: Pipeline, stack: ExitStack
+    options: RunOptions, recorder: Recorder | None, pipeline: Pipeline, stack: ExitStack
 ) -> list[Callable[[StepRecord], None]]:
     writers: list[Callable[[StepRecord], None]] = []
-    if out:
-        rows = stack.enter_context(TrackCsv(out))
+    if options.out:
+        rows = stack.enter_context(TrackCsv(options.out))
         writers.append(lambda turn: rows.write(turn.frame, turn.estimate))
     if recorder:
         stack.enter_context(recorder)
         writers.append(lambda turn: recorder.write(turn, pipeline.tracker.stored))
+    if options.base and is_ros2(options.base):
+        from heeler_robot.bases.ros2.reporter import RosReporter  # Needs the `ros` extra.
+
+        pilot = pipeline.pilot
+        ros = stack.enter_context(RosReporter(options.base, options.config.base, pilot.base))
+        writers.append(
+            lambda turn: ros.tell(turn.lock, turn.lock_reason, pilot.person, turn.frame.captured_at_s)
+        )
     if pipeline.drives:
         # Closing a writer can take a while, and the base should not roll on meanwhile.
         stack.callback(

@@ -58,7 +58,7 @@ def test_sim_serves_a_base_and_a_camera_that_the_client_can_open(way, tmp_path):
         with open_base(address, SafetySettings(), tmp_path) as base, open_camera(stream) as frames:
             for frame in frames:
                 assert sim.poll() is None
-                if frame and (readings := base.readings(time.monotonic())) and readings[-1].echoes:
+                if frame and (readings := base.readings(time.monotonic())) and readings[-1].scans:
                     break
         assert frame.size == (640, 480)
         sim.send_signal(signal.SIGINT)

@@ -14,7 +14,6 @@ from scipy.spatial.transform import Rotation
 from support.netns import sealed_network, unavailable
 from support.pioneer import wait_for
 
-DISTRIBUTIONS = ("jazzy", "kilted")
 ENVIRONMENTS = Path(os.environ.get("HEELER_TEST_ROS") or Path(__file__).parents[2] / ".ros")
 _domains = itertools.count(1)
 

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -59,6 +59,7 @@ def _scenario(start: "Scenario", **given: Any) -> "Scenario":
 @click.group(invoke_without_command=True)
 @click.option("--port", type=options.PORT, default=8101, metavar="PORT", help="The base's TCP port.")
 @click.option("--pty", is_flag=True, help="Serve the base on a pseudo-terminal, not on TCP.")
+@click.option("--ros", is_flag=True, help="Serve a ROS 2 robot with a laser and a camera, not a Pioneer.")
 @click.option(
     "--camera-port", type=options.PORT, default=8102, metavar="PORT", help="The camera's HTTP port."
 )
@@ -69,9 +70,16 @@ def _scenario(start: "Scenario", **given: Any) -> "Scenario":
 @options.seed
 @click.pass_context
 def command(
-    ctx: click.Context, port: int, pty: bool, camera_port: int, model: str, config: Path | None, **given: Any
+    ctx: click.Context,
+    port: int,
+    pty: bool,
+    ros: bool,
+    camera_port: int,
+    model: str,
+    config: Path | None,
+    **given: Any,
 ) -> None:
-    """Serve a simulated Pioneer and its camera, in a building with a person to follow.
+    """Serve a simulated robot and its camera, in a building with a person to follow.
 
     Example: heeler sim --pty
     """
@@ -84,13 +92,20 @@ def command(
     from heeler_robot.config import load_config
 
     scenario = _scenario(Scenario(facing="backwards"), **given)
-    world, camera = endless_world(scenario, load_config(config).camera)
-    pioneer = SimulatedPioneer(world, model, scenario.watchdog_s)
-    with (
-        serve_pty(pioneer) if pty else serve_tcp(pioneer, port) as base,
-        serve_camera(camera, camera_port) as stream,
-        suppress(KeyboardInterrupt),
-    ):
+    mounting = load_config(config).camera
+    world, camera = endless_world(scenario, mounting)
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        if ros:
+            from heeler_lab.sim.laser_base import LaserBase
+            from heeler_lab.sim.ros_robot import serve_ros
+
+            base, stream = stack.enter_context(
+                serve_ros(LaserBase(world, scenario.watchdog_s), camera, mounting)
+            )
+        else:
+            pioneer = SimulatedPioneer(world, model, scenario.watchdog_s)
+            base = stack.enter_context(serve_pty(pioneer) if pty else serve_tcp(pioneer, port))
+            stream = stack.enter_context(serve_camera(camera, camera_port))
         click.echo("The simulated robot is ready; Ctrl-C ends it. In another terminal:")
         click.echo(f"heeler follow --camera {stream} --base {base} --server local --auto-start")
         while True:

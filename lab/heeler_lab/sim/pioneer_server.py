@@ -16,14 +16,14 @@ POLL_S = 0.01
 
 
 @contextmanager
-def _repeating(action: Callable[[], None]) -> Iterator[None]:
+def repeating(action: Callable[[], None]) -> Iterator[None]:
     done = threading.Event()
 
     def run() -> None:
         while not done.is_set():
             action()
 
-    thread = threading.Thread(target=run, name="simulated Pioneer", daemon=True)
+    thread = threading.Thread(target=run, name="simulated robot", daemon=True)
     thread.start()
     try:
         yield
@@ -75,7 +75,7 @@ def serve_tcp(pioneer: SimulatedPioneer, port: int = 0, host: str = "127.0.0.1")
     bridge = _Bridge(pioneer, listener)
     with listener, ExitStack() as stack:
         stack.callback(bridge.hang_up)
-        stack.enter_context(_repeating(bridge.poll))
+        stack.enter_context(repeating(bridge.poll))
         yield f"tcp://{host}:{listener.getsockname()[1]}"
 
 
@@ -105,7 +105,7 @@ def serve_pty(pioneer: SimulatedPioneer, baud: int = 9600) -> Iterator[str]:
                 os.write(ours, carry(answer))
 
     try:
-        with _repeating(poll):
+        with repeating(poll):
             yield os.ttyname(theirs)
     finally:
         os.close(ours)

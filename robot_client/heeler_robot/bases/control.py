@@ -35,7 +35,6 @@ class ControlLoop:
         self._readings: deque[Reading] = deque(maxlen=100)
         self._link_error: OSError | None = None
         self._connect_at_s = self._moved_at_s = -math.inf
-        self._echoes: dict[str, Pose | None] = {}
 
     def step(self, now_s: float) -> None:
         try:
@@ -95,14 +94,9 @@ class ControlLoop:
         self.safety.sense(replace(state, pose=pose, scans=scans), limits)
         if not (state.motors_on or state.stop_button or self.safety.latched):
             self.driver.enable()
-        for scan in scans:
-            if len(scan.ranges_m) == 1 and (range_m := scan.ranges_m[0]) is not None:
-                heard = range_m < scan.max_m
-                self._echoes[scan.sensor] = pose.plus(scan.mount).plus(Pose(range_m, 0, 0)) if heard else None
-        echoes = tuple(echo.seen_from(pose)[:2] for echo in self._echoes.values() if echo)
         battery_v = state.battery_v if state.battery_v and math.isfinite(state.battery_v) else None
         self._readings.append(
-            Reading(state.at_s, pose, state.velocity, battery_v, self.verdict.holding, echoes, scans, limits)
+            Reading(state.at_s, pose, state.velocity, battery_v, self.verdict.holding, (), scans, limits)
         )
 
 

@@ -28,6 +28,10 @@ class BaseSettings(Settings):
     """ROS 2: the laser."""
     battery_topic: str = Field("battery_state", pattern=NAME)
     """ROS 2: the battery, if there is one."""
+    person_topic: str = Field("heeler/person", pattern=NAME)
+    """ROS 2: where the person's pose goes."""
+    diagnostics_topic: str = Field("/diagnostics", pattern=NAME)
+    """ROS 2: where Heeler's state goes."""
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """Keyword arguments for a driver of your own, `--base MODULE:CLASS`."""
 

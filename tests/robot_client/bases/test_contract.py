@@ -28,6 +28,16 @@ from support.pioneer import WatchedPioneer, drive_until
 
 PAGE = Path(__file__).parents[3] / "docs" / "own-base.md"
 DRIVER, CONTRACT = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)
+SIMULATED = """
+import math, types
+import numpy as np
+from heeler_lab.sim.laser_base import LaserBase
+
+class Laser(LaserBase):
+    def __init__(self):
+        empty = lambda mount, bearings: np.full(len(bearings), math.inf)
+        super().__init__(types.SimpleNamespace(move=lambda *_: True, scan_m=empty))
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -81,6 +91,14 @@ class TestRos(contract.DriverContract):
     @pytest.fixture(autouse=True)
     def robot(self, ros):
         ros("kilted", stamped=True)
+
+
+class TestSimulatedLaserBase(contract.DriverContract):
+    address = "simulated:Laser"
+
+    @pytest.fixture(autouse=True)
+    def module(self):
+        Path("simulated.py").write_text(SIMULATED)
 
 
 exec(CONTRACT, manual := {"__name__": "test_my_base"})

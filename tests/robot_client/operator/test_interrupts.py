@@ -1,12 +1,15 @@
 import logging
 import signal
 import time
+from contextlib import nullcontext
 
 import numba
 import pytest
 
 from heeler.types.box import Box
 from heeler_robot import run
+from heeler_robot.cameras.camera import FrameSource
+from heeler_robot.cameras.lens import CameraSettings
 from heeler_robot.operator.interrupts import Interrupts
 
 
@@ -41,7 +44,8 @@ def test_ctrl_c_during_the_compile_ends_the_run_before_the_base_is_opened(compil
     monkeypatch.setattr(run, "warm_up", compiler)
     monkeypatch.setattr(run, "open_base", lambda *arguments: opened.append(arguments))
     handler = signal.getsignal(signal.SIGINT)
-    run.run(run.RunOptions(tmp_path, base="tcp://127.0.0.1:9", box=Box(1, 1, 9, 9)), camera=None)
+    camera = nullcontext(FrameSource([], CameraSettings()))
+    run.run(run.RunOptions(tmp_path, base="tcp://127.0.0.1:9", box=Box(1, 1, 9, 9)), camera)
     assert opened == [] and signal.getsignal(signal.SIGINT) is handler
 
 

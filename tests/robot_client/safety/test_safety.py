@@ -212,11 +212,6 @@ def test_a_stall_flag_that_stays_up_latches_again_soon_after_the_release():
     assert "stalled" in rig.run(0.6).base.latched
 
 
-def test_echoes_are_reported_in_the_frame_of_the_base():
-    rig = Rig(wall(1 + 0.58j, 1 + 0.6j)).run(2, None)
-    assert list(rig.readings[-1].echoes) == [pytest.approx((1, 0.58), abs=0.03)]
-
-
 def test_a_reading_holds_only_the_transducers_that_have_just_fired():
     readings = Rig(wall(1 - 2j, 1 + 2j)).run(2, None).readings[-4:]
     assert {len(reading.scans) for reading in readings} == {2, 3}

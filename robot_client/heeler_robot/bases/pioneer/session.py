@@ -30,7 +30,7 @@ CONE_RAD = math.radians(30)
 SONAR_LIFE_S = 0.8
 """A real ring fires one transducer every 40 ms, so this allows each to miss a turn."""
 BRAKING_M_S2 = 1.0
-ACCELERATION_MM_S2 = 600
+ACCELERATION_MM_S2 = 1000
 TURN_ACCELERATION_DEG_S2 = 170
 
 STOP = command(Op.STOP)

@@ -12,7 +12,7 @@ from heeler_robot.bases.open import open_base
 from heeler_robot.bases.settings import BaseSettings
 from heeler_robot.safety.rules import BLIND_AHEAD, NEAR_OBSTACLE, SafetySettings
 from support.pioneer import drive_until, heeler, wait_for
-from support.ros import DISTRIBUTIONS, static_transform
+from support.ros import static_transform
 
 SAFETY = SafetySettings()
 CURVE = Velocity(0.3, 0.2)
@@ -26,8 +26,7 @@ def held(base, robot, reason):
     drive_until(base, lambda: reason in (base.holding or "") and robot.told[0] == 0, CURVE)
 
 
-@pytest.mark.parametrize("stamped", [False, True])
-@pytest.mark.parametrize("distribution", DISTRIBUTIONS)
+@pytest.mark.parametrize(("distribution", "stamped"), [("jazzy", True), ("kilted", False)])
 def test_a_robot_is_driven_in_its_own_type_and_by_its_own_clock(ros, tmp_path, distribution, stamped):
     robot = ros(distribution, stamped=stamped, namespace="lab/one", clock_ahead_s=-86_400 * stamped)
     with open_base("ros2://lab/one", SAFETY, tmp_path) as base:

@@ -9,11 +9,13 @@ from pydantic import BaseModel, ValidationError
 
 from heeler import presets
 from heeler.dictionary import Dictionary
+from heeler.dictionary.dictionary import MAX_BYTES
 from heeler.errors import HeelerError
 from heeler.presets import with_dictionary_cue
 from heeler.settings import Settings, TrackerSettings
 from heeler_robot.bases.settings import BaseSettings
 from heeler_robot.cameras.lens import CameraSettings
+from heeler_robot.files.small_file import read_small_file
 from heeler_robot.files.toml_file import read_toml
 from heeler_robot.following.controller import FollowSettings
 from heeler_robot.link.link import LinkSettings
@@ -62,8 +64,11 @@ def with_dictionary(config: Config, path: Path | None) -> Config:
 
 def load_dictionary(path: Path | None) -> Dictionary | None:
     """The dictionary that a config or an option names."""
+    if path is None:
+        return None
+    data = read_small_file(path, MAX_BYTES, "a dictionary")
     try:
-        return Dictionary.from_bytes(path.read_bytes()) if path else None
+        return Dictionary.from_bytes(data)
     except HeelerError as error:
         raise HeelerError(f"{path}: {error}") from None
 

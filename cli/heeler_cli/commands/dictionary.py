@@ -74,8 +74,10 @@ def publish(file: Path, data: Path) -> None:
 
     Example: heeler dictionary publish heads.npz
     """
+    from heeler.dictionary.dictionary import MAX_BYTES
+    from heeler_robot.files.small_file import read_small_file
     from heeler_server.bank.store import BankStore
 
     with BankStore(data) as store:
-        store.publish_dictionary(file.read_bytes())
+        store.publish_dictionary(read_small_file(file, MAX_BYTES, "a dictionary"))
     click.echo(f"Published {file} in {data}. A robot uses it from its next start.")

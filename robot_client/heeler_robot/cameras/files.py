@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 import av.container
 import cv2
+import imagesize
 import numpy as np
 from natsort import natsorted, ns
 
@@ -17,12 +18,16 @@ from heeler_robot.cameras.adjustments import adjusted_frames
 from heeler_robot.cameras.decoding import DEFAULT_FPS, fitted, rising_times, upright, video_stream
 from heeler_robot.cameras.lens import CameraSettings
 from heeler_robot.files.recording import Recording, is_recording
+from heeler_robot.files.small_file import read_small_file
 
 log = logging.getLogger(__name__)
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 GIF_END = b"\0;"
 MAX_PIXELS = 8192 * 4320
+MAX_IMAGE_BYTES = 320 * 2**20
+SIZE_LIMIT = {"max_pixels": str(MAX_PIXELS)}
+"""FFmpeg's decoders refuse a larger picture before they make room for it."""
 
 Timed = Generator[tuple[float, Image], None, None]
 
@@ -62,8 +67,7 @@ def numbered(images: Timed, name: object) -> Generator[Frame, None, None]:
     size = None
     for index, (at_s, image) in enumerate(images):
         size = size or (image.shape[1], image.shape[0])
-        if size[0] * size[1] > MAX_PIXELS:
-            raise HeelerError(f"{name} is {size[0]}x{size[1]}, and the limit is 8K. Scale it down.")
+        _check_size(name, *size)
         yield Frame(index, at_s, fitted(image, size))
     if size is None:
         raise HeelerError(f"{name} holds no frame that can be decoded.")
@@ -73,7 +77,8 @@ def container_images(container: av.container.InputContainer, name: object) -> Ti
     """All that can be decoded, with a warning if that is less than the container promises."""
     with container:
         stream = video_stream(container, name)
-        stream.thread_count = 1
+        _check_size(name, stream.codec_context.width, stream.codec_context.height)
+        stream.thread_count, stream.codec_context.options = 1, dict(SIZE_LIMIT)
         faults: list[str] = []
         count, at_s = 0, 0.0
         for at_s, picture in rising_times(_salvage(container, stream, faults), stream):
@@ -127,11 +132,25 @@ def _open(path: Path) -> av.container.InputContainer:
     if path.is_file() and not path.stat().st_size:
         raise HeelerError(f"{path} is empty.")
     try:
-        return av.open(f"file:{path}", options={"pattern_type": "none"}, metadata_errors="replace")
+        _check_image_header(path)
+        return av.open(
+            f"file:{path}", options={"pattern_type": "none"} | SIZE_LIMIT, metadata_errors="replace"
+        )
     except PermissionError:
         raise HeelerError(f"{path} cannot be read: permission denied.") from None
     except av.FFmpegError:
         raise HeelerError(f"{path} is not a video, or was cut off before its index was written.") from None
+
+
+def _check_image_header(path: Path) -> None:
+    """Before anything is decoded. A file that is no image, or a damaged one, is left to the decoder."""
+    if path.is_file() and path.suffix.lower() in IMAGE_SUFFIXES | {".gif"}:
+        _check_size(path, *imagesize.get(path))
+
+
+def _check_size(name: object, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise HeelerError(f"{name} is {width}x{height}, and the limit is 8K. Scale it down.")
 
 
 def _is_image(file: Path) -> bool:
@@ -142,7 +161,8 @@ def _folder_images(files: list[Path]) -> Timed:
     """A damaged image keeps its place, as a black frame, so that the numbers still match ground truth."""
     last, owed = None, []
     for index, file in enumerate(files):
-        data = np.fromfile(file, np.uint8)
+        _check_image_header(file)
+        data = np.frombuffer(read_small_file(file, MAX_IMAGE_BYTES, "an image"), np.uint8)
         image = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
         if image is None:
             log.warning("%s cannot be decoded; a black frame stands in for it.", file)

@@ -14,7 +14,7 @@ from heeler.types.frame import Frame
 from heeler_robot.cameras.backlog import BacklogGuard, StalledError, on_time
 from heeler_robot.cameras.camera import Images
 from heeler_robot.cameras.decoding import upright, video_stream
-from heeler_robot.cameras.files import container_images, numbered
+from heeler_robot.cameras.files import SIZE_LIMIT, container_images, numbered
 from heeler_robot.cameras.live import REOPEN_S
 from heeler_robot.cameras.mjpeg import split_jpegs
 from heeler_robot.cameras.sources import public_name
@@ -80,6 +80,7 @@ class NetworkStream:
         else:
             stream = video_stream(container, self._name)
             stream.thread_type = "SLICE"  # Frame threads would each hold a frame back.
+            stream.codec_context.options = dict(SIZE_LIMIT)
             self.may_repeat = not stream.codec_context.codec.intra_only
             pictures = _decoded(container, stream)
         stamped = container.format.name in STAMPED_FORMATS
@@ -89,6 +90,7 @@ class NetworkStream:
     def _jpegs(self, container: InputContainer) -> Iterator[av.VideoFrame]:
         """An address that gives one image and hangs up is a snapshot's, and is asked again."""
         decoder = av.VideoCodecContext.create("mjpeg", "r")
+        decoder.options = dict(SIZE_LIMIT)
         count, until_s = 0, math.inf
 
         def chunks() -> Iterator[bytes]:
@@ -118,7 +120,7 @@ class NetworkStream:
                 self._address,
                 "r",
                 self._format,
-                options=OPTIONS,
+                options=OPTIONS | SIZE_LIMIT,
                 timeout=(CONNECT_S, REOPEN_S),
                 metadata_errors="replace",
             )

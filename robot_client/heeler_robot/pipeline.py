@@ -18,6 +18,7 @@ from heeler.types.names import check_name
 from heeler_robot.bases.base import DriveCommand, Reading
 from heeler_robot.bases.no_base import NoBase
 from heeler_robot.cameras.lens import CameraSettings
+from heeler_robot.cameras.motion_check import MotionCheck
 from heeler_robot.following.controller import FollowSettings
 from heeler_robot.following.pilot import Pilot
 from heeler_robot.link.link import Link
@@ -66,12 +67,13 @@ class Pipeline:
         """`box` is the operator's choice in the first frame. `auto_start` confirms any first lock."""
         self.tracker, self.link = tracker, link
         self.drives = pilot is not None
-        self.pilot = pilot or Pilot(NoBase(), CameraSettings(), FollowSettings())
+        self.pilot = pilot or Pilot(NoBase(), CameraSettings(check_motion=False), FollowSettings())
         self.lock = Lock(
             check_name(person) if person else None,
             heeds_answers=tracker.settings.detection.choice == "identity",
         )
-        self.operator = Operator(tracker, self.lock, link, self.pilot.base, self._choose)
+        self.motion_check = MotionCheck(self.pilot.camera)
+        self.operator = Operator(tracker, self.lock, link, self.pilot.base, self._choose, self.motion_check)
         self._first_box = box
         self._auto_start = auto_start
         self._bank_copy = bank_copy
@@ -85,6 +87,8 @@ class Pipeline:
         warp = self.pilot.sense(frame, now_s)
         estimate = self._track(frame, warp)
         self.lock.update(frame, estimate, self.tracker.identified, now_s)
+        self.motion_check.see(frame, self.pilot.readings, estimate.box)
+        self.pilot.camera_fault = self.motion_check.reason
         order = self.pilot.steer(frame, estimate, self.lock.state)
         self._tell_server(frame, estimate, now_s)
 

@@ -5,12 +5,11 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from statistics import fmean
-from typing import TypeVar
 
 import av
-
-Picture = TypeVar("Picture")
+import cv2
 
 LATE_S = 0.3
 """A picture that is this much later than its stamp says it should be is dropped."""
@@ -22,6 +21,8 @@ STALL_PERIODS = 3
 PACE_WINDOW_S = 0.4
 CAUGHT_UP_PACE = 1.25
 """After a stall, pictures that come this much faster than usual are the backlog."""
+SEAMLESS = 3.0
+"""So are those that carry on where it began: the picture has changed by less than this many usual steps."""
 KNOWN_PACE_GAPS = 5
 MOST_STALLS = 5
 LONGEST_CATCH_UP_S = 10.0
@@ -54,8 +55,12 @@ class BacklogGuard:
         self._arrived_s = self._start_up_s = math.inf
         self._since_stall_s: list[float] = []
         self._stalls = 0
+        self._passed: deque[av.VideoFrame] = deque(maxlen=4)
+        self._passed_at_s = self._owed_s = 0.0
 
-    def fresh(self, pictures: Iterator[Picture], asked_at_s: float, stamped: bool) -> Iterator[Picture]:
+    def fresh(
+        self, pictures: Iterator[av.VideoFrame], asked_at_s: float, stamped: bool
+    ) -> Iterator[av.VideoFrame]:
         """Those of the newest connection. Raises `StalledError` if it had better be made again."""
         self._connection = connection = object()
         for count, picture in enumerate(pictures):
@@ -73,21 +78,34 @@ class BacklogGuard:
                 self._stalls, self._since_stall_s = self._stalls + 1, []
                 if held_up:
                     raise StalledError
+            if self._stalls and not self._since_stall_s and (count == 0 or not stamped):
+                self._owed_s = max(self._owed_s, (now_s - self._passed_at_s) * self._carries_on(picture))
             if self._stalls and self._catching_up(now_s, period_s):
                 continue
             if count:
                 self._gaps_s.append(gap_s)
+            self._passed.append(picture)
+            self._passed_at_s = now_s
             yield picture
+
+    def _carries_on(self, picture: av.VideoFrame) -> bool:
+        """A still scene looks like this too, and then nothing is lost by waiting."""
+        small = [
+            each.reformat(64, 48, "gray", interpolation="AREA", threads=1).to_ndarray()
+            for each in (*self._passed, picture)
+        ]
+        *steps, last_step = (cv2.norm(before, after) for before, after in pairwise(small))
+        return last_step <= SEAMLESS * max(steps)
 
     def _catching_up(self, now_s: float, period_s: float) -> bool:
         arrivals_s = self._since_stall_s
         arrivals_s.append(now_s)
         first = bisect.bisect_right(arrivals_s, now_s - PACE_WINDOW_S) - 1
+        span_s, count = now_s - arrivals_s[first], len(arrivals_s) - 1 - first
+        self._owed_s -= period_s
         if self._stalls > MOST_STALLS or now_s - arrivals_s[0] > LONGEST_CATCH_UP_S:
             self._gaps_s.clear()  # The camera has changed its pace for good.
-        elif first < 0 or (len(arrivals_s) - 1 - first) * period_s > CAUGHT_UP_PACE * (
-            now_s - arrivals_s[first]
-        ):
+        elif self._owed_s > 0 or first < 0 or count * period_s > CAUGHT_UP_PACE * span_s:
             return True
-        self._stalls = 0
+        self._stalls, self._owed_s = 0, 0.0
         return False

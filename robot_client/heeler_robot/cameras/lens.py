@@ -43,6 +43,8 @@ class CameraSettings(Settings):
     """As `width`."""
     fps: float | None = Field(None, ge=1, le=240)
     """A webcam is asked for this rate, and any faster source is thinned to it."""
+    check_motion: bool = True
+    """Stop the base when a live picture does not move as the wheels do. Off for a file."""
 
 
 class Place(NamedTuple):

@@ -29,6 +29,8 @@ def open_camera(source: str, settings: CameraSettings | None = None) -> Iterator
         frames, live = LiveCamera(source, ros.open, settings).frames(ros.open()), True
     else:
         frames, live = _frames(source, settings)
+    if not live:
+        settings = settings.model_copy(update={"check_motion": False})
     with closing(frames):
         # A camera is read from now on, so that nothing queues up while the caller gets ready.
         yield FrameSource(chain([next(frames)], frames) if is_live(source) else frames, settings, live)

@@ -10,6 +10,7 @@ from heeler.types.lock import LockState
 from heeler.types.messages import Action, Command
 from heeler.types.names import check_name
 from heeler_robot.bases.base import Base
+from heeler_robot.cameras.motion_check import MotionCheck
 from heeler_robot.link.link import Link
 from heeler_robot.operator.lock import Lock
 
@@ -18,10 +19,17 @@ class Operator:
     """Applies each command to the base, the tracker or the lock, or says why it cannot."""
 
     def __init__(
-        self, tracker: Tracker, lock: Lock, link: Link, base: Base, choose: Callable[[Frame, Box], None]
+        self,
+        tracker: Tracker,
+        lock: Lock,
+        link: Link,
+        base: Base,
+        choose: Callable[[Frame, Box], None],
+        motion_check: MotionCheck,
     ) -> None:
         """`choose` makes what is in a box the new target."""
         self._tracker, self._lock, self._link, self._base, self._choose = tracker, lock, link, base, choose
+        self._motion_check = motion_check
 
     def obey(self, command: Command, sender: str, newest: Frame | None) -> str | None:
         """Returns the reason if the command is refused. `newest` is the last frame that was tracked."""
@@ -31,6 +39,7 @@ class Operator:
                     self._base.latch(sender)
                 case Action.RESUME:
                     self._base.release()
+                    self._motion_check.resume()
                 case Action.SELECT:
                     self._select(command)
                 case Action.CONFIRM:

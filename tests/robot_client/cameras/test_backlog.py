@@ -1,6 +1,7 @@
 from contextlib import suppress
 from types import SimpleNamespace
 
+import av
 import numpy as np
 import pytest
 
@@ -36,15 +37,17 @@ class Network:
             self.now_s = max(filmed_s, self.now_s + PERIOD_S / self.pace)
             if self.stall_s[0] <= self.now_s < self.stall_s[1]:
                 self.now_s = self.stall_s[1]
-            yield filmed_s
+            picture = av.VideoFrame.from_ndarray(np.full((48, 64), round(8 * filmed_s), np.uint8), "gray")
+            picture.pts = round(1000 * filmed_s)
+            yield picture
 
     def watch(self):
         """When each picture that was passed on arrived, and its age."""
         guard, seen = BacklogGuard(lambda: self.now_s), []
         while self.filmed_s:
             with suppress(StalledError):
-                for filmed_s in guard.fresh(self.connect(), self.now_s, stamped=False):
-                    seen.append((self.now_s, self.now_s - filmed_s))
+                for picture in guard.fresh(self.connect(), self.now_s, stamped=False):
+                    seen.append((self.now_s, self.now_s - picture.pts / 1000))
         return np.array(seen)
 
 
@@ -56,6 +59,12 @@ def test_none_of_a_stalls_backlog_is_passed_on(pace, shared_queue):
     assert seen[:, 1].max() < 0.15
     resumed_s = seen[seen[:, 0] > 9, 0][0]
     assert resumed_s < 10 + shared_queue * 4 / (pace - 1)
+
+
+def test_camera_that_plays_its_backlog_at_the_usual_pace_shows_none_of_the_stall():
+    arrived_s, ages_s = Network(np.arange(0, 20, PERIOD_S), shared_queue=True).watch().T
+    filmed_s = arrived_s - ages_s
+    assert not np.any((filmed_s > 5) & (filmed_s < 8.9)) and filmed_s.max() > 19
 
 
 @pytest.mark.parametrize("new_period_s", [0.62, 0.03])

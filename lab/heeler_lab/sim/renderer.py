@@ -31,7 +31,7 @@ NEAREST_M = 0.05
 HALF_WIDTH_M = 0.29
 HALF_DEPTH_M = 0.15, 0.4
 """Of a person who stands, and of one in full stride."""
-ACROSS_BODY = 1j * np.linspace(-0.2, 0.2, 5)
+ACROSS_BODY_M = (-0.2, -0.1, 0.0, 0.1, 0.2)
 REFLECTANCE = 0.94
 """The portraits were taken in strong light."""
 
@@ -150,12 +150,19 @@ class Renderer:
     def visible_share(self, moment: SceneState, index: int) -> float:
         """How much of the body's width is in the picture, clear of walls, tall furniture and other people."""
         offset = moment.stances[index].at - moment.at
-        rays = offset + ACROSS_BODY * offset / abs(offset)
         others = np.array([one.at for other, one in enumerate(moment.stances) if other != index], complex)
-        clear = ray_ranges_m(self._building.opaque, others, 0.2, moment.at, rays / abs(rays)) > abs(offset)
-        half_view_rad = math.radians(self._lens.settings.field_of_view_deg) / 2
-        framed = abs(np.angle(rays * cmath.rect(1, -moment.heading_rad))) < half_view_rad
-        return np.count_nonzero(clear & framed) / len(rays)
+        rays = [offset + 1j * across_m * offset / abs(offset) for across_m in ACROSS_BODY_M]
+        ranges_m = ray_ranges_m(
+            self._building.opaque, others, 0.2, moment.at, np.array([r / abs(r) for r in rays])
+        )
+        half_view_rad, unturn = (
+            math.radians(self._lens.settings.field_of_view_deg) / 2,
+            cmath.rect(1, -moment.heading_rad),
+        )
+        return sum(
+            range_m > abs(offset) and abs(cmath.phase(ray * unturn)) < half_view_rad
+            for ray, range_m in zip(rays, ranges_m.tolist(), strict=True)
+        ) / len(rays)
 
     def _in_fan(self, offset: complex) -> bool:
         return offset.real > NEAREST_M and (complex(offset.real, abs(offset.imag)) / self._fan[-1]).imag < 0.6

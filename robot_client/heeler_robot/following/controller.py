@@ -21,7 +21,7 @@ class FollowSettings(Settings):
     """Lowers the top speed. Only `safety.max_speed_m_s` raises it."""
     max_turn_rad_s: float = Field(1.2, gt=0, le=2.5)
     """Top rate of turn."""
-    acceleration_m_s2: float = Field(0.8, gt=0, le=2)
+    acceleration_m_s2: float = Field(1.0, gt=0, le=2)
     """How briskly `smooth` speeds up. It slows at twice this; a stop is immediate."""
     jerk_m_s3: float = Field(5.0, ge=0.5, le=50)
     """How quickly `smooth` changes its acceleration."""

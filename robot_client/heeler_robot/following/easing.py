@@ -38,14 +38,20 @@ class Easing:
 
     def halt(self) -> None:
         self._speed_m_s = self._acceleration_m_s2 = self.turn_rad_s = 0.0
+        self._halted = True
 
     def turn(self, wish_rad_s: float, step_s: float) -> Velocity:
         """Stop advancing at once, and turn on the spot."""
-        self._speed_m_s = self._acceleration_m_s2 = 0.0
+        self._speed_m_s, self._acceleration_m_s2, self._halted = 0.0, 0.0, True
         return Velocity(0.0, self._turned(wish_rad_s, step_s))
 
     def drive(self, wish: Velocity, motion: Motion) -> Velocity:
         settings, step_s = self._settings, motion.step_s
+        if self._halted:  # Wheels that are still braking are taken up where they are.
+            self._speed_m_s, self._halted = (
+                clip(motion.velocity.speed_m_s - LATENCY_S * motion.limits.braking_m_s2, 0, wish.speed_m_s),
+                False,
+            )
         if step_s > 0:
             error_m_s = min(wish.speed_m_s, motion.velocity.speed_m_s + MOST_LEAD_M_S) - self._speed_m_s
             change = settings.jerk_m_s3 * step_s

@@ -8,7 +8,7 @@ import numpy as np
 from heeler.types.arrays import Floats
 from heeler.types.floor import MOST_POINTS, FloorView, Point
 from heeler_robot.bases.base import Pose, Reading, Scan
-from heeler_robot.following.local_map import LocalMap
+from heeler_robot.following.local_map import TRAIL_POINTS, TRAIL_STEP_M, LocalMap
 from heeler_robot.following.person_filter import LONGEST_GAP_S, PersonFilter
 from heeler_robot.following.ranging import Sighting
 from heeler_robot.safety.obstacles import Obstacles
@@ -16,8 +16,10 @@ from heeler_robot.safety.obstacles import Obstacles
 LEGS_M = 0.13
 """From the front of somebody's legs to their middle."""
 HEARD_SD_M = 0.08
-HEARD_WITHIN = 0.1, 0.12
+HEARD_WITHIN = 0.08, 0.1
 """A return is the person's if it is within this many metres, plus this share, of the expected range."""
+WIDEST_HEARD_M = 1.1
+"""Where a beam is wider than this, its return is as likely to be a doorpost."""
 HEARD_FOR_S = 0.3
 """After a sighting. Later, a return may as well be whatever hid them."""
 VIEW_M = 4.0
@@ -55,10 +57,14 @@ class Floor:
         place = complex(pose.x_m, pose.y_m) + cmath.rect(range_m, along_rad)
         along_sd_m, across_sd_m = max(sighting.range_sd_m, 0.02), sighting.bearing_sd_rad * range_m
         if self.person and self.person.continues(place, along_sd_m, at_s):
+            before = self.person.place(self.person.seen_at_s)
             self.person.see(place, along_rad, along_sd_m, across_sd_m, at_s)
+            stride = self.person.place(at_s) - before
+            steps = int(abs(stride) / TRAIL_STEP_M) + 1
+            self._unchecked = self._unchecked[-TRAIL_POINTS:]
+            self._unchecked += [before + stride * (step + 1) / steps for step in range(steps)]
         else:
-            self.person, self._unchecked = PersonFilter(place, along_sd_m, at_s), []
-        self._unchecked = [*self._unchecked[-100:], self.person.place(at_s)]
+            self.person, self._unchecked = PersonFilter(place, along_sd_m, at_s), [place]
         if checked:
             self.map.walk(self._unchecked)
             self._unchecked = []
@@ -89,8 +95,11 @@ def _hear(person: PersonFilter, scan: Scan, reading: Reading) -> float | None:
     off_rad = (reading.pose.heading_rad + scan.headings_rad - along_rad + math.pi) % math.tau - math.pi
     beams = np.flatnonzero(abs(off_rad) < max(scan.beam_rad / 2, math.atan2(LEGS_M, range_m))).tolist()
     heard_m = [one + LEGS_M for beam in beams if (one := scan.ranges_m[beam]) and one < scan.max_m]
-    if not heard_m or abs(min(heard_m) - range_m) > HEARD_WITHIN[0] + HEARD_WITHIN[1] * range_m:
+    heard_m = sorted(
+        one for one in heard_m if abs(one - range_m) < HEARD_WITHIN[0] + HEARD_WITHIN[1] * range_m
+    )
+    if not heard_m or range_m * scan.beam_rad > WIDEST_HEARD_M:
         return None
-    place = origin + cmath.rect(min(heard_m), along_rad)
+    place = origin + cmath.rect(heard_m[len(heard_m) // 3], along_rad)
     person.hear(place, along_rad, HEARD_SD_M, reading.at_s)
     return abs(place - complex(reading.pose.x_m, reading.pose.y_m))

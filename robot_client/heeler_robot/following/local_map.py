@@ -23,14 +23,17 @@ TRAIL_STEP_M, TRAIL_POINTS = 0.1, 100
 WALKED_M = 0.35
 """To each side of a walker's middle: floor that is taken to be free of anything that stands still."""
 FOOTPRINT = np.hypot(*np.mgrid[-3:4, -3:4]) * CELL_M <= WALKED_M
+DOUBTED_M = 0.12, 0.25
+"""Between these distances from the trail, a base leaves the floor that the walker has proved for it."""
 PERSON_M = 0.45
 """A return this close to the person is the person."""
 REACH_M = 3.5
 """Further returns are too vague to map, and too far off to matter."""
-SILENT_REACH_M = 1.8
-"""How far a sonar that hears nothing is believed."""
-OCCUPIED, FREE, MOST_ODDS = 0.9, -0.3, 2.5
-"""Log odds: above which a cell is an obstacle, below which it is shown free, and the bound on both sides."""
+SONAR_CLEARS_M = 1.4
+"""Sonar shows floor free only this far, since from further off it misses thin legs and small corners."""
+OCCUPIED, FREE, SURELY_FREE = 0.9, -0.3, -0.9
+"""Log odds: from which a cell is an obstacle, is shown free, and has been shown so over and over."""
+LEAST_ODDS, MOST_ODDS = -1.0, 2.5
 SONAR_HIT, SONAR_MISS, LASER_HIT, LASER_MISS = 1.0, 0.2, 0.5, 0.25
 """What a return adds to its cell, and what a beam takes from each cell that it passes."""
 PASSING_M, PASSING_SHARE = 0.25, 0.3
@@ -50,7 +53,8 @@ class LocalMap:
         self.odds: Floats = np.zeros((CELLS, CELLS), np.float32)
         self.trail: deque[complex] = deque(maxlen=TRAIL_POINTS)
         self.passing: dict[str, complex] = {}
-        """For each sensor, its nearest return from walked floor, if its last scan had one."""
+        """For each sensor, the nearest return of its last scan that came from floor known to be free."""
+        self.by_laser = False
         self._off_trail_m: Floats | None = None
 
     @property
@@ -78,6 +82,12 @@ class LocalMap:
     def known_free(self, window: Window) -> Floats:
         """For each cell of `window`, whether somebody has just walked there or the sensors show it free."""
         return (self.off_trail_m[window] <= WALKED_M) | (self.odds[window] <= FREE)
+
+    def doubts(self, window: Window) -> Floats:
+        """For each cell of `window`, from 0 to 1: how far it is from walked floor, unless it is
+        surely free."""
+        strays = ((self.off_trail_m[window] - DOUBTED_M[0]) / (DOUBTED_M[1] - DOUBTED_M[0])).clip(0, 1)
+        return strays * (self.odds[window] > (FREE if self.by_laser else SURELY_FREE))
 
     def roll(self, robot: complex, step_s: float) -> None:
         """Keep the robot near the middle, and let old evidence fade."""
@@ -111,14 +121,17 @@ class LocalMap:
             if (range_m := scan.ranges_m[0]) is None:
                 return
             axis = cmath.rect(1, pose.heading_rad + scan.mount.heading_rad + scan.first_rad)
-            reach_m = SILENT_REACH_M if range_m >= scan.max_m else min(range_m, REACH_M)
+            reach_m = SONAR_CLEARS_M if range_m >= scan.max_m else min(range_m, REACH_M)
             beam = axis, scan.beam_rad / 2, reach_m / CELL_M, reach_m == range_m
             passing = _add_cone(self.odds, self.off_trail_m, origin, *beam, own)
         else:
+            self.by_laser = True
             ranges_m = np.nan_to_num(np.array(scan.ranges_m, float))
             axes = np.exp(1j * (pose.heading_rad + scan.headings_rad))
             beams = axes, ranges_m / CELL_M, min(scan.max_m, REACH_M) / CELL_M
-            passing = _add_rays(self.odds, self.off_trail_m, origin, *beams, own)
+            passing = _add_rays(
+                self.odds, self.off_trail_m, origin, *beams, own, cmath.rect(1, pose.heading_rad)
+            )
         self.passing.pop(scan.sensor, None)
         if passing:
             self.passing[scan.sensor] = self.corner + passing * CELL_M
@@ -144,11 +157,11 @@ def _add_cone(
     echoed: bool,
     person: complex,
 ) -> complex:
-    """One ping, with lengths in cells. Returns where it heard something on walked floor, or 0."""
+    """One ping, with lengths in cells. Returns where it heard something on free floor, or 0."""
     narrowest = math.cos(half_beam_rad)
     arc = np.empty((CELLS * 4, 2), np.int64)
     count = unwalked = 0
-    furthest_m = 0.0
+    furthest_m, most_odds = 0.0, LEAST_ODDS
     for row in range(max(int(origin.imag - reach) - 1, 0), min(int(origin.imag + reach) + 2, CELLS)):
         for column in range(max(int(origin.real - reach) - 1, 0), min(int(origin.real + reach) + 2, CELLS)):
             offset = (complex(column + 0.5, row + 0.5) - origin) * axis.conjugate()
@@ -157,12 +170,15 @@ def _add_cone(
                 continue
             walked = off_trail_m[row, column] <= WALKED_M
             if distance < reach - 1:
+                if distance > SONAR_CLEARS_M / CELL_M and not walked:
+                    continue
                 miss = SONAR_HIT if walked else SONAR_MISS
-                odds[row, column] = max(odds[row, column] - miss, -MOST_ODDS / 4)
+                odds[row, column] = max(odds[row, column] - miss, LEAST_ODDS)
             elif echoed and distance > reach - 0.3 and count < len(arc):
                 arc[count, 0], arc[count, 1] = row, column
                 count += 1
                 unwalked += not walked
+                most_odds = max(most_odds, odds[row, column])
                 furthest_m = max(furthest_m, off_trail_m[row, column])
                 echoed = abs(complex(column + 0.5, row + 0.5) - person) > PERSON_M / CELL_M / 2
     if not echoed or abs(origin + axis * reach - person) < PERSON_M / CELL_M:
@@ -172,8 +188,8 @@ def _add_cone(
     for index in range(count):
         row, column = arc[index, 0], arc[index, 1]
         if passing or off_trail_m[row, column] > min(WALKED_M, furthest_m - 0.01):
-            odds[row, column] = min(max(odds[row, column], 0.0) + hit, MOST_ODDS)
-    return origin + axis * reach if count and passing else 0j
+            odds[row, column] = min(odds[row, column] + hit, MOST_ODDS)
+    return origin + axis * reach if count and (passing or most_odds <= FREE) else 0j
 
 
 @kernel
@@ -185,10 +201,11 @@ def _add_rays(
     ranges: Floats,
     reach: float,
     person: complex,
+    course: complex,
 ) -> complex:
-    """One sweep, with lengths in cells. Returns its nearest return from walked floor, or 0."""
+    """One sweep, with lengths in cells. Returns its nearest return ahead from free floor, or 0."""
     changes = np.zeros((CELLS, CELLS), np.float32)
-    passing, nearest = 0j, reach
+    passing, nearest, run = 0j, reach, 0
     for beam in range(len(axes)):
         for step in range(int(min(ranges[beam] - 0.5, reach))):
             point = origin + axes[beam] * step
@@ -200,11 +217,13 @@ def _add_rays(
         if inside and 0 < ranges[beam] < reach and abs(point - person) > PERSON_M / CELL_M:
             walked = off_trail_m[int(point.imag), int(point.real)] < PASSING_M
             changes[int(point.imag), int(point.real)] = LASER_HIT * (PASSING_SHARE / 2 if walked else 1.0)
-            if walked and ranges[beam] < nearest:
+            newcomer = odds[int(point.imag), int(point.real)] <= SURELY_FREE
+            run = run + 1 if walked or newcomer else 0
+            if run > 1 and ranges[beam] < nearest and (axes[beam] * course.conjugate()).real > 0.3:
                 passing, nearest = point, ranges[beam]
     for row in range(CELLS):
         for column in range(CELLS):
             change, before = changes[row, column], odds[row, column]
             after = (max(before, 0.0) if change > 0 else before) + change
-            odds[row, column] = min(max(after, -MOST_ODDS / 4), MOST_ODDS)
+            odds[row, column] = min(max(after, LEAST_ODDS), MOST_ODDS)
     return passing

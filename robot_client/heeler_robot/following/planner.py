@@ -14,17 +14,23 @@ from heeler.types.arrays import Floats
 from heeler_robot.following.local_map import CELL_M, LocalMap
 
 FURTHEST_GOAL_M = 4.5
-DETOUR_M = 1.8
+DETOUR_M = 1.5
 """How far beyond the robot and its goal a path may stray."""
 ON_TRAIL_M, OFF_TRAIL_M, OFF_TRAIL_COST = 0.08, 0.35, 1.5
 """A metre costs one on the trail, and from the second distance off it this much more. More keeps the robot
 clear of what its sensors miss; less lets it cut a corner."""
 BERTH_M, BERTH_COST = 0.3, 6.0
 """Beyond the base's side, and what a metre costs on top with nothing to spare."""
+BRUSHING_M_S, SPEED_PER_SPARE_M = 0.5, 3.5
+"""The top speed with nothing to spare at the side, and what each metre adds."""
+DOUBTFUL_M_S = 0.45
+"""Off the trail, where the sensors have had few looks. At this speed sonar gets several more at a
+table's leg."""
 BLOCKED_COST = 60.0
+SWEEPS = 6
 STEP_M = 0.15
 MOST_STEPS = 60
-COST, TO_GO, CLEARANCE, KNOWN = range(4)
+COST, TO_GO, CLEARANCE, KNOWN, SPEED = range(5)
 
 
 class Plan(NamedTuple):
@@ -36,12 +42,12 @@ class Plan(NamedTuple):
     """The middle of the layers' first cell."""
     layers: Floats
     """For each cell: what a metre of it costs, the cost from it to the goal, how far it is from an obstacle,
-    and 1 if it is known to be free."""
+    1 if it is known to be free, and the top speed on it."""
 
-    def clear_line(self, start: complex, end: complex, radius_m: float) -> bool:
-        """Whether a disc could pass along it, but for its two ends."""
+    def clearance_along_m(self, start: complex, end: complex) -> float:
+        """How near a line comes to an obstacle, but at its two ends."""
         ends = (start - self.origin) / CELL_M, (end - self.origin) / CELL_M
-        return _least_along(self.layers[CLEARANCE], *ends) >= radius_m
+        return _least_along(self.layers[CLEARANCE], *ends)
 
 
 def plan(floor: LocalMap, also_occupied: Floats, start: complex, goal: complex, radius_m: float) -> Plan:
@@ -55,7 +61,11 @@ def plan(floor: LocalMap, also_occupied: Floats, start: complex, goal: complex, 
     clearances_m = floor.clearances_m(also_occupied, window)
     costs = _costs(clearances_m, floor.off_trail_m[window].copy(), float(radius_m))
     to_go = CELL_M * cost_to_go(costs, last - shift)
-    layers = np.array([costs, to_go, clearances_m, floor.known_free(window)])
+    speeds_m_s = np.minimum(
+        BRUSHING_M_S + SPEED_PER_SPARE_M * np.maximum(clearances_m - radius_m, 0),
+        DOUBTFUL_M_S / np.maximum(floor.doubts(window), 0.1),
+    )
+    layers = np.array([costs, to_go, clearances_m, floor.known_free(window), speeds_m_s])
     origin = floor.corner + shift * CELL_M
     return Plan(
         np.append(origin + _descend(to_go, first - shift, last - shift) * CELL_M, goal), origin, layers
@@ -101,7 +111,7 @@ def cost_to_go(costs: Floats, goal: complex) -> Floats:
     for row in range(int(goal.imag), int(goal.imag) + 2):
         for column in range(int(goal.real), int(goal.real) + 2):
             totals[row, column] = abs(complex(column, row) - goal)
-    for sweep in range(8):
+    for sweep in range(SWEEPS):
         for row_step in range(1, rows - 1):
             row = row_step if sweep % 4 < 2 else rows - 1 - row_step
             for column_step in range(1, columns - 1):

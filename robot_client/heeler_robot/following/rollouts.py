@@ -14,11 +14,11 @@ import numpy as np
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
 from heeler_robot.following.local_map import CELL_M
-from heeler_robot.following.planner import CLEARANCE, COST, KNOWN, TO_GO, interpolated
+from heeler_robot.following.planner import CLEARANCE, COST, KNOWN, SPEED, TO_GO, interpolated
 
 STEP_S, STEPS, FIRST_STEPS = 0.125, 12, 4
 SPEED_SHARES = np.array([1.0, 0.75, 0.45, 0.0])
-LATER_TURN_SHARES = np.array([0, 0.2, -0.2, 0.5, -0.5, 1, -1])
+LATER_TURN_SHARES = np.array([0, 0.3, -0.3, 0.9, -0.9])
 SIDE_MARGIN_M = 0.03
 NOSE_M = 0.25
 """The cost to go is read this far ahead of where a trial ends, so that its last heading counts."""
@@ -26,6 +26,8 @@ ARRIVED_M = 0.3
 MOVING_REWARD = 0.5
 """For each metre, so that a way that is only nearly the best still beats standing."""
 CONTACT_COST = 6.0
+SPEEDING_COST = 8.0
+"""For each metre driven 1 m/s faster than its cell allows."""
 CENTRE_COST, EDGE_COST, MOST_EDGE_RAD = 4.0, 40.0, 0.35
 """For each second: for the square of the person's bearing, and for that of its excess over the
 widest allowed.
@@ -79,10 +81,10 @@ def best_trial(
 @kernel
 def _trial(layers: Floats, now: Situation, first_m_s: float, first_rad_s: float, later_rad_s: float) -> float:
     at, course, speed_m_s, turn_rad_s = now.at, cmath.exp(1j * now.heading_rad), now.speed_m_s, now.turn_rad_s
-    cost, clearance_m = 0.0, interpolated(layers[CLEARANCE], at / CELL_M)
+    cost, limit_m_s, clearance_m = 0.0, now.top_speed_m_s, interpolated(layers[CLEARANCE], at / CELL_M)
     for step in range(STEPS):
         first = step < FIRST_STEPS
-        wish_m_s = first_m_s if first else min(first_m_s + 0.25, now.top_speed_m_s)
+        wish_m_s = first_m_s if first else min(first_m_s + 0.25, now.top_speed_m_s, limit_m_s)
         change_m_s = min(
             max(wish_m_s - speed_m_s, -now.braking_m_s2 * STEP_S), now.acceleration_m_s2 * STEP_S
         )
@@ -102,6 +104,8 @@ def _trial(layers: Floats, now: Situation, first_m_s: float, first_rad_s: float,
             clearance_m, speed_m_s = before_m, 0.0
         else:
             at = onward
+            limit_m_s = interpolated(layers[SPEED], at / CELL_M)
+            cost += SPEEDING_COST * run_m * max(speed_m_s - limit_m_s, 0.0)
             cost += run_m * (interpolated(layers[COST], at / CELL_M) - 1 - MOVING_REWARD)
 
         person = (

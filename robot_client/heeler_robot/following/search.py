@@ -10,24 +10,26 @@ from heeler_robot.following.person_filter import FASTEST_WALK_M_S
 
 WALK_S = 2.0
 LEAST_WALK_M = 0.4
-LEAST_ACROSS_M = 0.12
-"""In their last `WALK_S` in view, the person must have come this far, and this far across the line of sight.
-Somebody who is covered where they stand does neither, and one who is covered from behind not the second."""
+"""In their last `WALK_S` in view, the person must have come this far."""
+LEAST_ACROSS_M, SURE_WALK_M = 0.12, 1.2
+"""A box that shrinks on somebody who is being covered looks like a short walk straight away. So
+they must also
+have moved this far across the line of sight, or walked this far, or left by the side of the picture."""
+LAST_S, LEAST_LAST_M = 1.2, 0.17
+"""And they must still have been walking at the end."""
 LEAST_RETURNS = 5
-"""The range sensors must have found the person this often. A picture alone can seem to walk when
-it does not."""
+"""How often the range sensors must have found them. A picture alone can seem to walk when it does not."""
 COURSE_M = 0.5
 """The last stretch of their walk, which gives the way that they were going."""
-AT_PACE_S = 1.4
-"""For this long after they vanish the base may keep its speed, as through any short occlusion."""
+AT_PACE_S, CATCHING_UP = 1.4, 1.3
+"""For this long after they vanish the base may keep this many times their pace, as through any occlusion."""
 SPEED_M_S = 0.6
 LONGEST_S = 12.0
 BEYOND_M = 0.3
 """The goal is this far past the last sighting, which was of somebody already half hidden."""
 ARRIVED_M = 0.25
-LOOK_AHEAD_M = 2.0
-EDGE_MARGIN_RAD = math.radians(8)
-"""Somebody last seen this near the side of the picture left it there, and a turn brings them back."""
+LOOK_FROM_M, LOOK_AHEAD_M, BEND_RAD = 1.1, 2.0, math.radians(35)
+"""From this far before its goal the base looks along their way, which is taken to have gone on bending."""
 HIDDEN_WEIGHT = 0.01
 """How much it counts to face somebody who went behind something."""
 CHECKING_S = 1.0
@@ -41,24 +43,29 @@ class _Sight(NamedTuple):
     at_edge: bool
 
 
+class Ending(NamedTuple):
+    """When a search arrived or ran out of distance or time, and a point on the way that the person went."""
+
+    at_s: float
+    watch: complex
+
+
 class CornerSearch:
     """Armed by sightings of the trusted person, and good for one drive."""
 
-    def __init__(self, settings: FollowSettings, field_of_view_deg: float) -> None:
+    def __init__(self, settings: FollowSettings) -> None:
         self._settings = settings
-        self._edge_rad = math.radians(field_of_view_deg) / 2 - EDGE_MARGIN_RAD
         self._shown_at_s = math.inf
         self._returns = 0
         self._sights: deque[_Sight] = deque()
         self._driven_m = 0.0
-        self.ended_at_s: float | None = None
-        """When the present search arrived, or ran out of distance or time."""
+        self.ending: Ending | None = None
 
-    def see(self, place: complex, robot: complex, bearing_rad: float, at_s: float) -> None:
-        self._sights.append(_Sight(at_s, place, robot, abs(bearing_rad) > self._edge_rad))
+    def see(self, place: complex, robot: complex, at_s: float, *, at_edge: bool) -> None:
+        self._sights.append(_Sight(at_s, place, robot, at_edge))
         while at_s - self._sights[0].at_s > WALK_S:
             self._sights.popleft()
-        self._driven_m, self.ended_at_s, self._shown_at_s = 0.0, None, math.inf
+        self._driven_m, self.ending, self._shown_at_s = 0.0, None, math.inf
 
     def hear(self) -> None:
         """A range sensor has found the person where the camera sees them."""
@@ -67,32 +74,32 @@ class CornerSearch:
     def cancel(self) -> None:
         """No search starts or goes on until the person has been seen walking again."""
         self._sights.clear()
-        self.ended_at_s, self._returns = None, 0
+        self.ending, self._returns = None, 0
 
-    def goal(self, motion: Motion, top_speed_m_s: float, now_s: float) -> Goal | None:
-        """For a frame without the person; None unless they walked out of view. Once the drive has ended, the
-        goal is only to look the way that they went."""
-        if not self._settings.search_m or (course := self._course()) is None:
+    def goal(self, motion: Motion, top_speed_m_s: float, side: float, now_s: float) -> Goal | None:
+        """For a frame without the person. None unless they walked out of view, and once the drive is over.
+        `side` is 1 if they were turning to the left, and -1 if to the right."""
+        if self.ending or (course := self._course()) is None:
             return None
         last = self._sights[-1]
         place, unseen_s = last.place + BEYOND_M * course, now_s - last.at_s
         pace_m_s = abs(last.place - self._sights[0].place) / max(last.at_s - self._sights[0].at_s, 0.1)
-        watch = last.place + min(0.3 + 1.2 * pace_m_s * unseen_s, LOOK_AHEAD_M) * course
+        onward = course * cmath.rect(1, BEND_RAD * side)
+        watch = last.place + min(0.3 + 1.2 * pace_m_s * unseen_s, LOOK_AHEAD_M) * onward
         speed_m_s = max(motion.velocity.speed_m_s, 0.0)
         self._driven_m += speed_m_s * motion.step_s
         left_m = self._settings.search_m - self._driven_m - speed_m_s * motion.step_s
         spent = left_m <= speed_m_s**2 / (2 * motion.limits.braking_m_s2) + 0.2 * speed_m_s
-        if self.ended_at_s is None and (spent or unseen_s > LONGEST_S or abs(place - motion.at) < ARRIVED_M):
-            self.ended_at_s = now_s
-        if self.ended_at_s is not None:
-            return Goal(place, 0j, 0.0, 0.0, last.place + LOOK_AHEAD_M * course)
-        top_m_s = min(top_speed_m_s, math.inf if unseen_s < AT_PACE_S else SPEED_M_S)
-        weight = 1.0 if last.at_edge else HIDDEN_WEIGHT
-        return Goal(place, pace_m_s * course, 0.0, top_m_s, watch, None, weight, known_floor_only=True)
+        if spent or unseen_s > LONGEST_S or abs(place - motion.at) < ARRIVED_M:
+            self.ending = Ending(now_s, last.place + LOOK_AHEAD_M * onward)
+            return None
+        top_m_s = min(top_speed_m_s, max(SPEED_M_S, CATCHING_UP * pace_m_s * (unseen_s < AT_PACE_S)))
+        weight = 1.0 if abs(place - motion.at) < LOOK_FROM_M else HIDDEN_WEIGHT
+        return Goal(place, pace_m_s * onward, 0.0, top_m_s, watch, None, weight, known_floor_only=True)
 
     def expects(self, shown: complex, now_s: float) -> bool:
         """Whether the drive may go on while somebody at `shown` has their identity checked."""
-        if not self._settings.search_m or (course := self._course()) is None:
+        if (course := self._course()) is None:
             return False
         last = self._sights[-1]
         self._shown_at_s = min(self._shown_at_s, now_s)
@@ -103,13 +110,15 @@ class CornerSearch:
         return reachable and now_s - self._shown_at_s < CHECKING_S
 
     def _course(self) -> complex | None:
-        if not self._sights or self._returns < LEAST_RETURNS:
+        if not self._settings.search_m or not self._sights or self._returns < LEAST_RETURNS:
             return None
         first, last = self._sights[0], self._sights[-1]
-        if abs(last.place - first.place) < LEAST_WALK_M:
+        lately_m = max(abs(last.place - one.place) for one in self._sights if last.at_s - one.at_s <= LAST_S)
+        if abs(last.place - first.place) < LEAST_WALK_M or lately_m < LEAST_LAST_M:
             return None
         line = (last.place - last.robot) / max(abs(last.place - last.robot), 1e-6)
-        if max(abs(((last.place - sight.place) / line).imag) for sight in self._sights) < LEAST_ACROSS_M:
+        across_m = max(abs(((last.place - sight.place) / line).imag) for sight in self._sights)
+        if across_m < LEAST_ACROSS_M and not last.at_edge and abs(last.place - first.place) < SURE_WALK_M:
             return None
         start = next(
             (one for one in reversed(self._sights) if abs(last.place - one.place) >= COURSE_M), first

@@ -6,8 +6,8 @@ import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import ORIGIN, PIONEER_LIMITS, Pose, Scan, Velocity
-from heeler_robot.following.controller import FollowSettings, Goal, Motion, Steering
-from heeler_robot.following.easing import Easing, face_toward
+from heeler_robot.following.controller import FollowSettings, Goal, Motion, Steering, clip
+from heeler_robot.following.easing import Easing, bearing_rad, face_toward
 from heeler_robot.following.floor import Floor
 from heeler_robot.following.local_map import PERSON_M
 from heeler_robot.following.planner import Plan, plan
@@ -18,17 +18,22 @@ RANGE_GAIN_PER_S = 1.5
 CLOSE_ENOUGH_M = 0.05
 FRAME_MARGIN_RAD = math.radians(13)
 """Between the person's middle and the side of the picture."""
-TURN_CHANGES_RAD_S = np.array([0, 0.05, -0.05, 0.15, -0.15, 0.3, -0.3, 0.6, -0.6, 1.2, -1.2])
+TURN_CHANGES_RAD_S = np.array([0, 0.1, -0.1, 0.35, -0.35, 0.9, -0.9])
 TRIED_SPEED_SHARES = np.array([1.0, 0.85, 0.7, 0.5, 0.3, 0.12])
 SURE_RETURN_M = 0.6
 """A raw return this near is an obstacle where it seems to be, since the beam is still narrow."""
-DIRECT_MARGIN_M, DETOUR_WATCH_WEIGHT = 0.05, 0.08
-"""Unless the straight line to the person has this to spare, keeping them in view counts for only
-this share at
-1 m/s, which is always less than getting on."""
+OPEN_SPARE_M, DETOUR_WATCH_WEIGHT = (0.0, 0.4), 0.1
+"""Keeping the person in view has its full weight if the line to them has the second gap to spare
+at the base's
+side. With only the first, the way is round something, and it has this weight at 1 m/s: less than
+getting on."""
 NOSE_GAP_M = 0.12
 PASSER_BY_M, PASSER_BY_SIDE_M = 0.45, 0.2
 """From the base's nose to somebody who crosses its path, and from its side to where that path ends."""
+WARY_M, WARY_RAD, WARY_M_S = 0.7, math.radians(70), 0.4
+"""Somebody this much further to the side, and within this angle of ahead, is passed at about this speed."""
+PATIENCE_S = 1.5
+"""How long the base waits for something new on its path to move on, before it turns to go round."""
 BRAKING_SHARE, REACTION_S = 0.8, 0.15
 CREEP_M_S = 0.02
 
@@ -46,6 +51,7 @@ class SmoothController:
         self._settings, self._floor = settings, floor
         self._widest_rad = max(math.radians(field_of_view_deg) / 2 - FRAME_MARGIN_RAD, 0.0)
         self._easing = Easing(settings)
+        self._patience_s = -math.inf
 
     def halt(self) -> None:
         self._easing.halt()
@@ -73,7 +79,11 @@ class SmoothController:
         if limits[reason] < CREEP_M_S:
             return Steering(self._easing.drive(facing, motion), reason, path)
         wish = self._best(way, returns, min(limits[reason], goal.top_speed_m_s), goal, motion)
-        return Steering(self._easing.drive(wish, motion), None if wish.speed_m_s else BLOCKED, path)
+        return Steering(
+            self._easing.drive(wish, motion),
+            None if wish.speed_m_s else CROSSING if self._patience_s > 0 else BLOCKED,
+            path,
+        )
 
     def _best(self, way: Plan, returns: Floats, top_m_s: float, goal: Goal, motion: Motion) -> Velocity:
         settings, limits, turn_rad_s = self._settings, motion.limits, self._easing.turn_rad_s
@@ -84,7 +94,9 @@ class SmoothController:
         sweep_m = limits.radius_m + SIDE_MARGIN_M, NOSE_GAP_M + max(limits.nose_m - limits.radius_m, 0)
         returns = returns[abs(returns) < runs_m[0] + sum(sweep_m)]
         allowed_m_s = allowed_speeds_m_s(returns, turns_rad_s, speeds_m_s, runs_m, *sweep_m)
-        direct = way.clear_line(motion.at, goal.watch, limits.radius_m + DIRECT_MARGIN_M)
+        spare_m = way.clearance_along_m(motion.at, goal.watch + 0.5 * goal.velocity) - limits.radius_m
+        openness = clip((spare_m - OPEN_SPARE_M[0]) / (OPEN_SPARE_M[1] - OPEN_SPARE_M[0]), 0, 1) ** 2
+        openness = 1.0 if self._patience_s > 0 and goal.watch_weight > DETOUR_WATCH_WEIGHT else openness
         now = Situation(
             at=motion.at - way.origin,
             heading_rad=float(motion.heading_rad),
@@ -93,7 +105,7 @@ class SmoothController:
             goal=goal.place - way.origin,
             watch=goal.watch - way.origin,
             watch_velocity=complex(goal.velocity),
-            watch_weight=goal.watch_weight * (1.0 if direct else DETOUR_WATCH_WEIGHT * top_m_s),
+            watch_weight=goal.watch_weight * max(openness, DETOUR_WATCH_WEIGHT * motion.velocity.speed_m_s),
             widest_rad=self._widest_rad,
             top_speed_m_s=float(top_m_s),
             top_turn_rad_s=float(top_rad_s),
@@ -106,12 +118,17 @@ class SmoothController:
         return Velocity(*best_trial(way.layers, now, turns_rad_s, allowed_m_s))
 
     def _yielding_m_s(self, path: Floats, motion: Motion) -> float:
-        ahead_m = [
-            abs(point - motion.at)
-            for point in self._floor.map.passing.values()
-            if abs(path[2:] - point).min(initial=math.inf) < motion.limits.radius_m + PASSER_BY_SIDE_M
-        ]
-        return _stopping_m_s(min(ahead_m, default=10.0) - motion.limits.nose_m - PASSER_BY_M, motion)
+        """Stop short of somebody on the path, and be ready to for somebody beside it, who may step in."""
+        top_m_s, limits = math.inf, motion.limits
+        self._patience_s -= motion.step_s
+        for point in self._floor.map.passing.values():
+            aside_m = abs(path[2:] - point).min(initial=math.inf) - limits.radius_m - PASSER_BY_SIDE_M
+            if aside_m < WARY_M and abs(bearing_rad(point, motion)) < WARY_RAD:
+                stopping_m_s = _stopping_m_s(abs(point - motion.at) - limits.nose_m - PASSER_BY_M, motion)
+                top_m_s = min(top_m_s, stopping_m_s + (aside_m > 0) * WARY_M_S)
+                if aside_m <= 0 and self._patience_s < -PATIENCE_S:
+                    self._patience_s = PATIENCE_S
+        return top_m_s
 
 
 def warm_up_planner() -> None:

@@ -85,10 +85,10 @@ class WalkScorer:
             self._places.append([at, *world.places.tolist()])
         self._offsets.append((leader - at) * np.exp(-1j * heading_rad))
         self._in_sight.append(world.building.in_sight(at, leader))
-        truth = self._truth(0)
+        truth = self._rig.camera.face_box() if self._on_face else self._rig.camera.body_box()
         self._overlaps.append(box.overlap(truth) if box and truth else 0.0)
 
-        who = self._whose(box) if box and step.estimate.state is State.TRACKING else None
+        who = self._whose(box, truth) if box and step.estimate.state is State.TRACKING else None
         self._unseen = 0 if who == 0 else self._unseen + 1
         self._longest_unseen = max(self._longest_unseen, self._unseen)
         if step.estimate.state is State.TRACKING and step.order.velocity.speed_m_s > 0 and who != 0:
@@ -116,15 +116,11 @@ class WalkScorer:
             obstacles=_pairs(world.building.obstacles),
         )
 
-    def _truth(self, person: int) -> Box | None:
-        camera = self._rig.camera
-        return camera.face_box(person) if self._on_face else camera.body_box(person)
-
-    def _whose(self, box: Box) -> int | None:
+    def _whose(self, box: Box, leader: Box | None) -> int | None:
         """The leader, if the box's middle is on them and they show. Otherwise any stranger whom it is on."""
         camera, middle = self._rig.camera, Box.around(*box.centre, 1, 1)
         for person in range(len(self._rig.world.people)):
-            truth = self._truth(person) if person == 0 else camera.body_box(person)
+            truth = leader if person == 0 else camera.body_box(person)
             reach = truth and truth.grown(2 if self._on_face and person == 0 else 1.2)
             if reach and reach.intersection(middle) and camera.visible_share(person):
                 return person

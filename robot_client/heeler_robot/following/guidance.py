@@ -1,0 +1,147 @@
+"""What the base should do about the person, as far as the lock allows: follow, search, look or stand."""
+
+import cmath
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from heeler.types.lock import LockState
+from heeler_robot.bases.base import Pose, Reading
+from heeler_robot.following.controller import FollowSettings, Goal, Motion
+from heeler_robot.following.floor import Floor
+from heeler_robot.following.person_filter import LONGEST_GAP_S, PersonFilter
+from heeler_robot.following.ranging import Ranging, Sighting
+from heeler_robot.following.search import CornerSearch
+
+COAST_S, WALKING_M_S = 0.8, 0.15
+"""How long the base keeps moving after somebody hidden whom the tracker holds, if they walked this fast."""
+COAST_WATCH_WEIGHT = 0.5
+PAUSE_AFTER_LOSS_S = 0.5
+"""The base comes to rest before it looks round, unless the person left by the side of the picture."""
+EDGE_MARGIN_RAD = math.radians(8)
+"""Somebody last seen this near the side of the picture left it there."""
+SWEEP_S, SWEEP_RAD = (0.0, 0.3, 2.0, 4.0), (0.0, 0.0, 1.9, -0.5)
+"""When the base looks how far past the place where it expects them, toward the side to which they drifted."""
+
+STANDING = {
+    LockState.NONE: "there is no target",
+    LockState.UNCONFIRMED: "the target is not confirmed",
+    LockState.DISPUTED: "the server does not bear the target out",
+}
+UNVERIFIED = "the target's identity has to be checked"
+UNSEEN = "the target is not in sight"
+NOT_FOUND = "the person walked out of view, and was not found where they were last seen"
+UNSIZED = "the target is not known to be a person; for an object, set follow.target_size_m"
+
+
+class Percept(NamedTuple):
+    """What one frame says."""
+
+    lock: LockState
+    sighting: Sighting | None
+    held: bool
+    """The tracker has a box, if only a predicted one."""
+    blind: bool
+    """The picture shows nothing at all."""
+    pose: Pose
+    at_s: float
+    """Both as they were when it was exposed."""
+
+
+class Guidance:
+    """Keeps the floor up to date, and sets the controller's goal."""
+
+    def __init__(self, settings: FollowSettings, field_of_view_deg: float, ranging: Ranging) -> None:
+        self.floor = Floor()
+        self._settings, self._ranging = settings, ranging
+        self._edge_rad = math.radians(field_of_view_deg) / 2 - EDGE_MARGIN_RAD
+        self._search = CornerSearch(settings)
+        self._last: Percept | None = None
+        """The newest with a sighting."""
+        self._lost_at_s: float | None = None
+        self._sensors = 0
+
+    def interrupt(self) -> None:
+        """Something has happened after which nobody knows how the person left, so no search may start."""
+        self._search.cancel()
+
+    def forget(self) -> None:
+        """The last sightings may have been of somebody else."""
+        self.floor.forget_person()
+        self._search.cancel()
+
+    def update(self, percept: Percept, readings: list[Reading], motion: Motion, now_s: float) -> None:
+        floor, sighting, at_s = self.floor, percept.sighting, percept.at_s
+        floor.map.roll(motion.at, motion.step_s)
+        self._lost_at_s = None if percept.held else now_s if self._lost_at_s is None else self._lost_at_s
+        trusted = bool(sighting and sighting.range_m and percept.lock.may_approach)
+        if sighting:
+            self._last, range_m = percept, sighting.range_m or self._settings.distance_m
+            floor.see(sighting, range_m, percept.pose, at_s, checked=trusted)
+        for reading in readings:
+            if (heard_m := floor.sense(reading)) and floor.person and trusted:
+                # The return is a little younger than the frame, and both have moved since.
+                then_m = abs(floor.person.place(at_s) - complex(*percept.pose[:2]))
+                now_m = abs(floor.person.place(reading.at_s) - complex(*reading.pose[:2]))
+                self._ranging.confirm(heard_m + then_m - now_m)
+                self._search.hear()
+
+        sensors = floor.returns.fresh_sensors(now_s)
+        self._sensors = max(self._sensors, sensors)
+        if percept.blind or sensors < max(self._sensors, 1):
+            self.interrupt()
+        elif floor.person and sighting and trusted:
+            self._search.see(floor.person.place(at_s), motion.at, at_s, at_edge=self._at_edge(sighting))
+
+    def goal(
+        self, percept: Percept, motion: Motion, top_m_s: float, now_s: float, *, drives_unseen: bool
+    ) -> tuple[Goal | None, str | None]:
+        """None is to stand. With it comes why the base does not advance, if that is already settled."""
+        person, last = self.floor.person, self._last and self._last.sighting
+        if person is None or last is None:
+            return None, UNSEEN
+        place, trusted = person.place(now_s), percept.lock.may_approach
+        goal = Goal(place, person.velocity, self._settings.distance_m, top_m_s, place, percept.sighting)
+        if percept.sighting and trusted and last.range_m:
+            return goal, None
+        if percept.sighting:
+            checking = not trusted and drives_unseen and self._search.expects(place, now_s)
+            if checking and (search := self._search.goal(motion, top_m_s, self._drift(person), now_s)):
+                return search._replace(watch=place, velocity=person.velocity, watch_weight=1.0), None
+            return goal._replace(top_speed_m_s=0.0), UNSIZED if trusted else UNVERIFIED
+
+        at_edge = self._at_edge(last)
+        if drives_unseen and last.range_m and not percept.blind:
+            walking_on = abs(person.velocity) > WALKING_M_S and now_s - person.seen_at_s < COAST_S
+            if percept.held and trusted and walking_on:
+                weight = 1.0 if at_edge else COAST_WATCH_WEIGHT
+                return goal._replace(watch_weight=weight, known_floor_only=True), None
+            if search := self._search.goal(motion, top_m_s, self._drift(person), now_s):
+                turn_finds_them = at_edge and now_s - person.seen_at_s < LONGEST_GAP_S
+                return search._replace(watch=place, watch_weight=1.0) if turn_finds_them else search, None
+            if ending := self._search.ending:
+                return self._look(ending.watch, now_s - ending.at_s, self._drift(person), motion), NOT_FOUND
+        if at_edge and drives_unseen:
+            side = math.copysign(1, last.bearing_rad)
+            return self._look(
+                place, max(now_s - person.seen_at_s - PAUSE_AFTER_LOSS_S, 0), side, motion
+            ), UNSEEN
+        looked_s = 0.0 if self._lost_at_s is None else now_s - self._lost_at_s - PAUSE_AFTER_LOSS_S
+        return self._look(place, looked_s, 0.0, motion), UNSEEN
+
+    def _at_edge(self, sighting: Sighting) -> bool:
+        return abs(sighting.bearing_rad) > self._edge_rad
+
+    def _drift(self, person: PersonFilter) -> float:
+        """1 if the person was last moving to the left of the line of sight or of the picture, and else -1."""
+        assert self._last and self._last.sighting
+        bearing_rad = self._last.sighting.bearing_rad
+        across_m_s = (person.velocity * cmath.rect(1, -self._last.pose.heading_rad - bearing_rad)).imag
+        return math.copysign(1, across_m_s + bearing_rad)
+
+    def _look(self, watch: complex, looked_s: float, side: float, motion: Motion) -> Goal | None:
+        if not 0 <= looked_s < self._settings.look_s:
+            return None
+        past = cmath.rect(1, side * float(np.interp(looked_s, SWEEP_S, SWEEP_RAD)))
+        return Goal(watch, 0j, 0.0, 0.0, motion.at + (watch - motion.at) * past)

@@ -30,7 +30,7 @@ EDGE_SD = 0.025
 TILT_SD_RAD = math.radians(1.0)
 FLATTEST = 0.04
 """The slope of a line of sight that is too near level to give a range."""
-SD = {"prior": 0.12, "face": 0.1, "width": 0.3, "feet": 0.12, "sensor": 0.04, "object": 0.1}
+SD = {"prior": 0.18, "face": 0.1, "width": 0.35, "feet": 0.1, "sensor": 0.04}
 """How far each source's range is off for the whole of a run, as a share. A smaller one has more say."""
 SURE_AFTER = 8
 """A source that has been heard this often has half of its full say in the person's height."""

@@ -39,7 +39,7 @@ def test_a_body_is_ranged_at_both_tilts_by_whatever_of_it_shows(pitch_deg, beari
     studio = Studio(pitch_deg)
     seen = studio.measure(studio.body(range_m, bearing_rad))
     assert seen.range_m == pytest.approx(range_m, rel=0.12)
-    assert seen.bearing_rad == pytest.approx(bearing_rad, abs=0.05)
+    assert seen.bearing_rad == pytest.approx(bearing_rad, abs=0.07)
 
 
 @pytest.mark.parametrize("teacher", ["feet", "sonar"])

@@ -21,6 +21,8 @@ FACE_CHECKS = 10
 
 HEIGHT_M, WIDTH_M = 1.74, 0.58
 """Of the box round a typical adult, until this person's are learned."""
+BODY_ASPECT, HALF_BODY_ASPECT = 1.9, 1.1
+"""The least height over width of a box that is taken for a body, with no detector's word for it."""
 CROWN_SIDES = 0.8
 """From the middle of a face to the top of the head, in sides of the face's box."""
 CUT_SHARE = 0.015
@@ -79,6 +81,8 @@ class Ranging:
         self.face_share: float | None = None
         """The side of the detector's box round the face over the estimate's, if the target is a face."""
         self._checks_left, self._check_at_s = FACE_CHECKS, -math.inf
+        self._upright: bool | None = None
+        """Whether the first box was shaped like a body, which has to do until a detector says."""
         self._rises: dict[str, _Learned] = {}
         """From the camera up to the top of the head, by each source's word."""
         self._width = _Learned(WIDTH_M)
@@ -103,6 +107,10 @@ class Ranging:
             return None
         if body != box:
             self._look_for_a_face(frame, box)
+        if self._upright is None:
+            self._upright = _shaped_like_a_body(box, lens)
+        if body is None and self._upright and not self.face_share and not self._target_size_m:
+            body = box
         ranges: dict[str, tuple[float, float]] = {}
         size_m = lens.settings.face_size_m / self.face_share if self.face_share else self._target_size_m
         if size_m and body != box:
@@ -154,13 +162,13 @@ class Ranging:
         if slope < FLATTEST or lens.settings.height_m > HEIGHT_M - 0.5:
             return
         self._run = 1 / slope
+        if "feet" in ranges and ranges["feet"][0] > HIDDEN_FEET * self._rise_m(lens) / slope:
+            del ranges["feet"]
         for source, (range_m, _) in ranges.items():
             # The learned width came from the head, so only a typical one says anything new.
             self._teach(source, range_m * (WIDTH_M / math.exp(self._width.log) if source == "width" else 1))
         by_head_m = self._rise_m(lens) / slope
         ranges["head"] = by_head_m, by_head_m * _slope_sd(lens, slope, sd_px)
-        if "feet" in ranges and ranges["feet"][0] > HIDDEN_FEET * by_head_m:
-            del ranges["feet"]
 
     def _teach(self, source: str, range_m: float) -> None:
         if self._run is None or range_m <= 0:
@@ -182,6 +190,12 @@ class Ranging:
             self._checks_left -= 1
             self._check_at_s = frame.captured_at_s + FACE_CHECK_PERIOD_S
             self.face_share = self._face_check.face_share(frame.image, box)
+
+
+def _shaped_like_a_body(box: Box, lens: Lens) -> bool:
+    """A whole person, or the upper part of one who stands below the picture."""
+    rises_into_view = box.y + box.h > (1 - 2 * CUT_SHARE) * lens.size[1] and box.h > lens.size[1] / 4
+    return box.h / box.w >= (HALF_BODY_ASPECT if rises_into_view else BODY_ASPECT)
 
 
 def _slope(lens: Lens, row: float, bearing_rad: float) -> float:

@@ -66,3 +66,10 @@ def test_an_object_is_ranged_by_whoever_carries_it_and_not_at_all_without_them()
     rucksack = Box.around(*body.centre, 40, 50)
     assert studio.measure(body, rucksack).range_m == pytest.approx(2.0, rel=0.1)
     assert studio.measure(None, rucksack).range_m is None
+
+
+@pytest.mark.parametrize("pitch_deg", [35, 12])
+@pytest.mark.parametrize("range_m", [1.3, 2.0, 3.0])
+def test_with_no_detectors_word_a_box_shaped_like_a_body_is_ranged_as_one(pitch_deg, range_m):
+    studio = Studio(pitch_deg)
+    assert studio.measure(None, studio.body(range_m)).range_m == pytest.approx(range_m, rel=0.12)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from heeler.cues.cue import Cue
     from heeler.errors import HeelerError
+    from heeler.networks.networks import Networks
     from heeler.presets import preset
     from heeler.settings import TrackerSettings
     from heeler.tracker import Tracker
@@ -21,6 +22,7 @@ __all__ = [
     "Feedback",
     "Frame",
     "HeelerError",
+    "Networks",
     "State",
     "Tracker",
     "TrackerSettings",
@@ -34,6 +36,7 @@ _HOMES = {
     "Feedback": "types.messages",
     "Frame": "types.frame",
     "HeelerError": "errors",
+    "Networks": "networks.networks",
     "State": "types.estimate",
     "Tracker": "tracker",
     "TrackerSettings": "settings",

@@ -1,6 +1,8 @@
 """The tracker's public face. It checks what it is given, and hands over to one policy."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,20 +13,18 @@ from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
 from heeler.filtering.motion import REFERENCE_RATE_HZ
 from heeler.filtering.particles import ParticleFilter
-from heeler.policies.detections import DetectionsPolicy
-from heeler.policies.guarded.policy import GuardedPolicy
-from heeler.policies.guarded.short_term import ShortTermTracker
+from heeler.networks.networks import Networks
+from heeler.policies.build import make_policy
 from heeler.policies.history import BufferedFrame, History
-from heeler.policies.particle_tracker import ParticleTracker
-from heeler.policies.policy import Policy
-from heeler.policies.reset import ResetPolicy
 from heeler.settings import TrackerSettings
 from heeler.types.arrays import Image, Warp
 from heeler.types.box import Box
 from heeler.types.checks import checked_box, checked_image
+from heeler.types.detection import Kind
 from heeler.types.estimate import Estimate
 from heeler.types.frame import Frame
 from heeler.types.messages import Feedback
+from heeler.warm_up import warm_up
 
 
 class Tracker:
@@ -40,13 +40,18 @@ class Tracker:
         *,
         seed: int = 0,
         dictionary: Dictionary | None = None,
+        networks: Networks | None = None,
         cues: Sequence[Cue] = (),
     ) -> None:
         """`cues` are the caller's own, and are used beside those of the settings."""
         self.settings = settings or TrackerSettings()
         rng = np.random.default_rng(seed)
         self.cues = [*(make_cue(cue, rng, dictionary) for cue in self.settings.cues), *cues]
-        self._policy = _make_policy(self.settings, self.cues, rng)
+        self._policy = make_policy(self.settings, self.cues, rng)
+        self._policy.networks = networks or Networks()
+        self._dictionary = dictionary
+        self._newest: Frame | None = None
+        self._refused = False
 
     @property
     def estimate(self) -> Estimate:
@@ -69,6 +74,30 @@ class Tracker:
         return self._policy.identified
 
     @property
+    def loss_cause(self) -> str | None:
+        """Why the target is not seen, as a clause."""
+        return self._policy.loss_cause
+
+    @property
+    def kind(self) -> Kind:
+        """What the box is drawn round. It is an object until a detector has found the person in it."""
+        return self._policy.kind
+
+    @property
+    def body(self) -> Box | None:
+        """The person's whole box, as far as it is in view, even if the estimate is of their face."""
+        return self._policy.body
+
+    @property
+    def networks(self) -> Networks:
+        """They may be replaced between frames."""
+        return self._policy.networks
+
+    @networks.setter
+    def networks(self, networks: Networks) -> None:
+        self._policy.networks = networks
+
+    @property
     def stored(self) -> Bank | None:
         """What earlier runs learned about the target. With no box, the tracker searches for it."""
         return self._policy.stored
@@ -89,23 +118,32 @@ class Tracker:
 
     def start(self, image: Image, box: Sequence[float]) -> Estimate:
         """Follow what is in `box`, given as x, y, width and height."""
-        self._policy.history = History()
-        return self.begin(Frame(0, 0.0, checked_image(image)), box)
+        self._refused = True
+        frame = Frame(0, 0.0, checked_image(image))
+        checked_box(box, frame.size)
+        self._policy.history, self._newest = History(), None
+        return self.begin(frame, box)
 
     def update(self, image: Image, elapsed_s: float = 1 / REFERENCE_RATE_HZ) -> Estimate:
         """Find the target in the next image. The caller may reuse the array afterwards."""
-        moments, self._policy.history = self._policy.history.moments, History()
-        index, at_s = (moments[-1].frame.index + 1, moments[-1].frame.captured_at_s) if moments else (0, 0.0)
-        return self.step(Frame(index, at_s + elapsed_s, checked_image(image)))
+        if self._refused:
+            raise HeelerError("The last `start` was refused, so there is nothing to follow. Start again.")
+        last = self._newest
+        index, at_s = (last.index + 1, last.captured_at_s) if last else (0, 0.0)
+        self._policy.history.keep_newest()
+        return self.step(Frame(index, at_s + elapsed_s, image))
 
     def begin(self, frame: Frame, box: Sequence[float]) -> Estimate:
         """Take a new target. If `frame` is a past one, the tracker catches up from there."""
-        box, history = checked_box(box, frame.size), self._policy.history
+        frame, history = self._checked(frame), self._policy.history
+        box = checked_box(box, frame.size)
         if history.has_forgotten(frame):
             raise HeelerError("That frame is too old: anybody may be there by now. Choose again.")
-        if not history.find(frame.index) and not history.after(frame.index):
+        if self._newest is None or frame.index > self._newest.index:
+            self._note(frame)
             history.append(BufferedFrame(frame, None))
         self._policy.begin(frame, box)
+        self._refused = False
         return self.estimate
 
     def confirm(self) -> None:
@@ -114,6 +152,13 @@ class Tracker:
 
     def step(self, frame: Frame, warp: Warp | None = None) -> Estimate:
         """Find the target in a new frame. `warp` is how the camera's own motion moved the scene."""
+        frame, last = self._checked(frame), self._newest
+        if last and (frame.index <= last.index or frame.captured_at_s < last.captured_at_s):
+            raise HeelerError(
+                f"Frame {frame.index} at {frame.captured_at_s:g} s cannot follow frame {last.index} at "
+                f"{last.captured_at_s:g} s: the index must rise, and the time must not fall."
+            )
+        self._note(frame)
         self._policy.step(BufferedFrame(frame, warp))
         return self.estimate
 
@@ -134,12 +179,19 @@ class Tracker:
         policy.history.stop_awaiting(feedback.frame_index)
         return True
 
+    def _checked(self, frame: Frame) -> Frame:
+        image = checked_image(frame.image)
+        if not math.isfinite(frame.captured_at_s):
+            raise HeelerError(
+                f"A frame's time must be a finite number of seconds, not {frame.captured_at_s}."
+            )
+        return frame if image is frame.image else replace(frame, image=image)
 
-def _make_policy(settings: TrackerSettings, cues: list[Cue], rng: np.random.Generator) -> Policy:
-    match settings.policy:
-        case "guarded":
-            return GuardedPolicy(settings, ShortTermTracker(settings, cues, rng))
-        case "reset":
-            return ResetPolicy(settings, ParticleTracker(settings, cues, rng))
-        case "detections":
-            return DetectionsPolicy(settings, ParticleTracker(settings, cues, rng))
+    def _note(self, frame: Frame) -> None:
+        """Take `frame` as the newest."""
+        if self._newest is None:
+            warm_up(self.settings, self._dictionary)
+        elif frame.size != self._newest.size:
+            (width, height), (was_wide, was_high) = frame.size, self._newest.size
+            self._policy.resize((width / was_wide, height / was_high))
+        self._newest = frame

@@ -2,31 +2,28 @@
 
 import numpy as np
 
-from heeler.bank.target_memory import TargetMemory
+from heeler.cues.build import make_cue
 from heeler.dictionary import Dictionary
-from heeler.policies.guarded.redetection import Redetection
+from heeler.policies.build import make_policy
+from heeler.policies.history import SPAN_S, BufferedFrame
 from heeler.settings import TrackerSettings
-from heeler.tracker import Tracker
-from heeler.types.arrays import Image
 from heeler.types.box import Box
 from heeler.types.frame import Frame
 
+_warmed: set[tuple[object, ...]] = set()
+
 
 def warm_up(settings: TrackerSettings, dictionary: Dictionary | None = None) -> None:
-    """Run every path of a tracker with these settings once, on noise."""
-    image = np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8)
+    """Track, lose and search once on noise, unless this process has done so with the same cues."""
+    key = (settings.policy, dictionary and dictionary.descriptor, *(cue.kind for cue in settings.cues))
+    if key in _warmed:
+        return
+    rng = np.random.default_rng(0)
+    image = rng.integers(0, 256, (96, 128, 3), np.uint8)
     for writeable in (True, False):  # Numba compiles a read-only image apart
         image.flags.writeable = writeable
-        _exercise(settings, dictionary, image)
-
-
-def _exercise(settings: TrackerSettings, dictionary: Dictionary | None, image: Image) -> None:
-    box = Box(40.0, 20.0, 24.0, 24.0)
-    tracker = Tracker(settings, dictionary=dictionary)
-    tracker.start(image, box)
-    for _ in range(3):
-        tracker.update(image)
-    if settings.policy == "guarded":
-        frame, memory = Frame(0, 0.0, image), TargetMemory(settings.bank)
-        memory.glimpse(frame, box)
-        Redetection(box).step(frame, memory.looks(frame, None))
+        policy = make_policy(settings, [make_cue(cue, rng, dictionary) for cue in settings.cues], rng)
+        policy.begin(Frame(0, 0.0, image), Box(40.0, 20.0, 24.0, 24.0))
+        for index, at_s in enumerate((0.1, 0.2, 2 * SPAN_S, 2 * SPAN_S + 0.1), 1):
+            policy.step(BufferedFrame(Frame(index, at_s, image), None))
+    _warmed.add(key)

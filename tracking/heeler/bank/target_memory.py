@@ -4,9 +4,7 @@ from collections import deque
 from collections.abc import Mapping
 
 from heeler.bank.bank import Bank, Entry, scene_histogram
-from heeler.bank.templates import Template
-from heeler.cues.colour import colours
-from heeler.cues.correlation import template
+from heeler.bank.templates import Template, shares
 from heeler.features.bhattacharyya import coefficient
 from heeler.settings import BankSettings
 from heeler.types.arrays import Model
@@ -32,14 +30,18 @@ class TargetMemory:
 
     def confirm(self, frame: Frame, box: Box, models: Mapping[str, Model]) -> None:
         if self._scene != "off":
-            self.bank.add(scene_histogram(frame.image, self._scene), models, _shares(frame, box))
+            self.bank.add(scene_histogram(frame.image, self._scene), models, shares(frame, box))
 
     def glimpse(self, frame: Frame, box: Box) -> None:
         """Note how the target looks, unless that was done a moment ago. The first look is kept for good."""
         if self._glimpsed_at_s is None or frame.captured_at_s - self._glimpsed_at_s >= GLIMPSE_PERIOD_S:
-            look = Template(template(frame.image, box), colours(frame.image, box), _shares(frame, box))
+            look = Template.at(frame, box)
             (self._glimpses if self._confirmed else self._confirmed).append(look)
             self._glimpsed_at_s = frame.captured_at_s
+
+    def vouch(self, frame: Frame, box: Box) -> None:
+        """Keep this look beside the first, until an operator vouches for another."""
+        self._confirmed[1:] = [Template.at(frame, box)]
 
     def distrust_glimpses(self) -> None:
         self._glimpses.clear()
@@ -72,7 +74,3 @@ class TargetMemory:
             for bank in filter(None, (self.bank, stored)):
                 looks.extend(filter(None, map(Template.of, bank.ranked(scene, TEMPLATES_PER_BANK))))
         return looks
-
-
-def _shares(frame: Frame, box: Box) -> tuple[float, float]:
-    return box.w / frame.size[0], box.h / frame.size[0]

@@ -8,12 +8,13 @@ import numpy as np
 
 from heeler.bank.bank import Entry
 from heeler.cues import colour
-from heeler.cues.correlation import TEMPLATE_CELLS
+from heeler.cues.correlation import TEMPLATE_CELLS, template
 from heeler.features import clothing
 from heeler.features.bhattacharyya import coefficient
 from heeler.features.gradient_cells import CHANNELS, TARGET_CELLS, cells, match, mirrored
 from heeler.types.arrays import Floats, Image, Model
 from heeler.types.box import Box
+from heeler.types.frame import Frame
 
 LEAST_COSINE = 0.22
 """Below this the shape is not the target's, whatever the colours."""
@@ -27,6 +28,8 @@ _WEIGHTS = np.outer(_BELL, _BELL)[:, :, None].astype(np.float32)
 
 @dataclass(frozen=True, eq=False)
 class Template:
+    """One view of the target: its gradient cells, colours and size."""
+
     template: Floats
     colours: Model
     """As `colour.colours` gives them."""
@@ -37,8 +40,12 @@ class Template:
     def of(cls, entry: Entry) -> "Template | None":
         if not entry.models.keys() >= {"correlation", "colour"}:
             return None
-        template = entry.models["correlation"].reshape(TEMPLATE_CELLS, TEMPLATE_CELLS, CHANNELS)
-        return cls(template, entry.models["colour"], entry.size)
+        cells = entry.models["correlation"].reshape(TEMPLATE_CELLS, TEMPLATE_CELLS, CHANNELS)
+        return cls(cells, entry.models["colour"], entry.size)
+
+    @classmethod
+    def at(cls, frame: Frame, box: Box) -> "Template":
+        return cls(template(frame.image, box), colour.colours(frame.image, box), shares(frame, box))
 
     @cached_property
     def patterns(self) -> tuple[Floats, Floats]:
@@ -48,6 +55,11 @@ class Template:
         """
         pattern = (self.template - self.template.mean(axis=(0, 1))) * _WEIGHTS
         return pattern, mirrored(pattern)
+
+
+def shares(frame: Frame, box: Box) -> tuple[float, float]:
+    """The box's width and height, as shares of the frame's width."""
+    return box.w / frame.size[0], box.h / frame.size[0]
 
 
 def best_fit(
@@ -71,6 +83,12 @@ def colour_score(image: Image, box: Box, looks: Sequence[Template]) -> float:
     # An object has no clothes, so a mismatch below the box must not outweigh a close match within it.
     clothes = max(*alike, WORST_CLOTHES) if alike else UNSEEN_CLOTHES
     return 0.3 * (hue - 0.8) + 1.25 * (clothes - 0.85) - COLOURLESS_PENALTY * clothing.colourless(image)
+
+
+def likeness(image: Image, box: Box, looks: Sequence[Template]) -> float:
+    """How much what is in `box` looks like the target, on the scale of `match_score`."""
+    patterns = [pattern for look in looks for pattern in look.patterns]
+    return best_fit(image, box, TEMPLATE_CELLS + 4, patterns)[0] + colour_score(image, box, looks)
 
 
 def match_score(image: Image, near: Box, looks: Sequence[Template]) -> tuple[Box, float]:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from heeler.cues.cue import Cue, Observation
-from heeler.features.clothing import clothing
 from heeler.jit import kernel
+from heeler.targets.kinds import model_by_shape
 from heeler.types.arrays import Boxes, Floats, Image, Model
 from heeler.types.box import Box
 
@@ -22,8 +22,8 @@ def within(image: Image, box: Box) -> Model:
 
 
 def colours(image: Image, box: Box) -> Model:
-    """One histogram: half for the colours in `box`, half for the clothing below it."""
-    return np.concatenate([within(image, box), clothing(image, box)]) / np.float32(2)
+    """One histogram: half for the colours in `box`, half for the target's clothing."""
+    return np.concatenate([within(image, box), model_by_shape(box).clothing(image, box)]) / np.float32(2)
 
 
 def split(model: Model) -> tuple[Model, Model]:

@@ -53,6 +53,14 @@ def carry(states: Floats, warp: Warp) -> None:
     states[:, :2] = moved[:, :2] / np.maximum(moved[:, 2:] * np.sign(warp[2, 2]), 1e-6) * np.sign(warp[2, 2])
 
 
+def carried(box: Box, warp: Warp) -> Box:
+    """The box, moved as the camera's own motion moved the scene."""
+    centre = np.array([box.centre])
+    carry(centre, warp)
+    cx, cy = centre[0].tolist()
+    return Box.around(cx, cy, box.w, box.h)
+
+
 @kernel
 def _move(states: Floats, noise: Floats, spreads: Floats, drift_s: float, width: int, height: int) -> None:
     position_px, position, size_px, scale, velocity = spreads

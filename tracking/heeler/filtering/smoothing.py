@@ -24,3 +24,19 @@ class Periodic:
             return 0.0
         self._done_at_s = now_s
         return min(elapsed_s, self._period_s + LONGEST_DELAY_S)
+
+
+class Allowance:
+    """A token bucket: bounds how often something costly is done, and lets it be done in bursts."""
+
+    def __init__(self, per_s: float, in_a_row: float) -> None:
+        self._per_s, self._most = per_s, in_a_row
+        self._left, self._at_s = in_a_row, -math.inf
+
+    def take(self, now_s: float, spare: float = 0.0) -> bool:
+        """Whether it may be done now, with `spare` more in hand."""
+        if now_s > self._at_s:
+            self._left, self._at_s = min(self._left + (now_s - self._at_s) * self._per_s, self._most), now_s
+        allowed = self._left >= 1 + spare
+        self._left -= allowed
+        return allowed

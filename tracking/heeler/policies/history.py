@@ -1,6 +1,8 @@
 """The last few seconds of frames, for feedback that arrives late."""
 
+import math
 from dataclasses import dataclass
+from functools import reduce
 
 from heeler.types.arrays import Warp
 from heeler.types.box import Box
@@ -14,11 +16,13 @@ MIN_FRAMES = 4
 
 @dataclass(eq=False)
 class BufferedFrame:
+    """A recent frame, with what was known about it."""
+
     frame: Frame
     warp: Warp | None
     """The camera's motion since the moment before."""
     box: Box | None = None
-    """Where the present pursuit had the target."""
+    """Where the present track had the target."""
     awaited: bool = False
     """An answer about this frame is on its way."""
 
@@ -44,9 +48,13 @@ class History:
         while len(moments) > room:
             self._thin()
 
-    def gap_s(self, frame: Frame) -> float:
-        """How long after the newest moment `frame` was captured."""
-        return frame.captured_at_s - self.moments[-1].frame.captured_at_s if self.moments else 0.0
+    @property
+    def newest_at_s(self) -> float:
+        return self.moments[-1].frame.captured_at_s if self.moments else -math.inf
+
+    def warp_since(self, frame_index: int) -> Warp | None:
+        """The camera's motion from that frame to the newest."""
+        return reduce(chain, (moment.warp for moment in self.after(frame_index)), None)
 
     def has_forgotten(self, frame: Frame) -> bool:
         """Whether `frame` is from before the oldest one kept, so that nothing links it to the present."""
@@ -60,6 +68,9 @@ class History:
         while first and self.moments[first - 1].frame.index > frame_index:
             first -= 1
         return self.moments[first:]
+
+    def keep_newest(self) -> None:
+        del self.moments[:-1]
 
     def stop_awaiting(self, up_to_index: int) -> None:
         for moment in self.moments:

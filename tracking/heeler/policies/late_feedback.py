@@ -26,6 +26,11 @@ class CatchingUpPolicy(Policy):
     def _advance(self, moment: BufferedFrame, warp: Warp | None) -> None:
         """Run the filter on one more frame, and set `estimate` and `_reached`."""
 
+    def resize(self, stretch: tuple[float, float]) -> None:
+        super().resize(stretch)
+        if self._reached:
+            self._reached = self.history.moments[-1].frame  # frames of the old size cannot be caught up with
+
     def _restart(self, frame: Frame, box: Box) -> None:
         self.short_term.start(frame, box)
         self._reached = frame

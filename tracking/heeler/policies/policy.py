@@ -2,14 +2,18 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from heeler.bank.bank import Bank
 from heeler.bank.target_memory import TargetMemory
 from heeler.errors import HeelerError
+from heeler.networks.networks import Networks
 from heeler.policies.history import BufferedFrame, History
 from heeler.policies.particle_tracker import ParticleTracker
 from heeler.settings import TrackerSettings
 from heeler.types.box import Box
 from heeler.types.checks import checked_box
+from heeler.types.detection import Kind
 from heeler.types.estimate import LOST
 from heeler.types.frame import Frame
 from heeler.types.messages import NO_TARGET, Feedback
@@ -24,12 +28,28 @@ class Policy(ABC):
         self.history = History()
         self.memory = TargetMemory(settings.bank)
         self.stored: Bank | None = None
+        self.networks = Networks()
         self.target_id = NO_TARGET
         self.origin: tuple[Frame, Box] | None = None
         self.estimate = LOST
-        self.identified = False
+        self.loss_cause: str | None = None
         self.answered_index = -1
         """Feedback on this frame or an earlier one is stale."""
+
+    @property
+    def identified(self) -> bool:
+        """A policy that never admits a loss always comes from the last box that it was given."""
+        return self.origin is not None
+
+    @property
+    def kind(self) -> Kind:
+        """What the box is drawn round. The papers follow faces."""
+        return Kind.FACE
+
+    @property
+    def body(self) -> Box | None:
+        """The whole person, if the policy keeps track of that."""
+        return None
 
     def begin(self, frame: Frame, box: Box) -> None:
         """Take a new target, in a frame of the history."""
@@ -39,11 +59,16 @@ class Policy(ABC):
         self.memory = TargetMemory(self.settings.bank)
         self._remember(frame, box)
         self._restart(frame, box)
-        self.identified = True
 
-    def confirm(self) -> None:
+    def confirm(self) -> None:  # noqa: B027
         """An operator vouches for the present track."""
-        self.identified = self.estimate.box is not None
+
+    def resize(self, stretch: tuple[float, float]) -> None:
+        """The next frames are larger by these factors. Answers about earlier ones no longer fit."""
+        self.history.keep_newest()
+        self.answered_index = max([self.answered_index, *(each.frame.index for each in self.history.moments)])
+        if self.origin:
+            self.short_term.filter.states *= np.tile(stretch, 3)
 
     @abstractmethod
     def step(self, moment: BufferedFrame) -> None:
@@ -56,7 +81,6 @@ class Policy(ABC):
         elif feedback.target:
             self._remember(moment.frame, feedback.target)
             self._restart(moment.frame, feedback.target)
-            self.identified = True
 
     @abstractmethod
     def _restart(self, frame: Frame, box: Box) -> None:

@@ -37,6 +37,10 @@ class Box(NamedTuple):
         """The same region in an image resized by `factor`."""
         return Box(self.x * factor, self.y * factor, self.w * factor, self.h * factor)
 
+    def stretched(self, across: float, down: float) -> "Box":
+        """The same region in an image resized by a factor each way."""
+        return Box(self.x * across, self.y * down, self.w * across, self.h * down)
+
     def intersection(self, other: "Box") -> "Box | None":
         x, y = max(self.x, other.x), max(self.y, other.y)
         w = min(self.x + self.w, other.x + other.w) - x
@@ -47,6 +51,11 @@ class Box(NamedTuple):
         """Shared area over the geometric mean of the two areas (van Hoof 2011, eq. 2.10)."""
         shared = self.intersection(other)
         return shared.area / math.sqrt(self.area * other.area) if shared else 0.0
+
+    def share_in(self, frame_size: tuple[int, int]) -> float:
+        """How much of the box is in the frame. One that covers the frame is wholly in it."""
+        inside = self.intersection(Box(0, 0, *frame_size))
+        return inside.area / min(self.area, frame_size[0] * frame_size[1]) if inside else 0.0
 
     def iou(self, other: "Box") -> float:
         shared = self.intersection(other)

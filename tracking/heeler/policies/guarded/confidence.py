@@ -2,70 +2,59 @@
 
 from heeler.filtering.motion import REFERENCE_RATE_HZ
 from heeler.filtering.smoothing import rate
+from heeler.policies.guarded.tuning import TUNING
 from heeler.types.estimate import State
 
-SURE = 0.5
-"""Confidence at which the target counts as seen, and is learned from."""
-BLIND = 0.3
-"""Confidence below which a peak is taken for clutter."""
-COAST_S = 0.8
 GONE, LEAVING = 0.62, 0.8
 """A box with less than this share in the frame has left it: one that is sure, and one that is not."""
-
-FIRST_PEAK = 0.6
-"""The response to expect at first. What the filter learned from gives 1."""
+FIRST_FIT = 0.6
+"""What to expect of either cue at first. What it learned from gives 1."""
 USUAL_PEAK_RANGE = (0.3, 0.7)
-USUAL_MEMORY_S = 1.0
-RECENT_MEMORY_S = 0.1
-COLLAPSE = 0.45
-"""A response that drops to this share within 1/30 s was not a turning head."""
-BREAK_S = 0.25
-AFTER_BREAK = 0.75
-"""What the same response is worth once the target has vanished."""
-UNMISTAKABLE = 0.7
-"""A response that counts whatever the colours, which a sudden change of light alters."""
-DISCOLOURED = 0.55
+USUAL_MEMORY_S, RECENT_MEMORY_S = 1.0, 0.1
 
 
 class ConfidenceModel:
+    """Judges each frame's fit against what has been usual on this footage."""
+
     def __init__(self, at_s: float) -> None:
-        self.unbroken = True
+        self.seen_continuously = True
         """The target has not vanished, at a stroke or for long, since it was last seen."""
-        self._usual_peak = self._recent_peak = FIRST_PEAK
-        self._hue = self._usual_hue = 0.6
-        self._in_view = 1.0
+        self.in_view = 1.0
+        """The share of the box that is in the frame."""
+        self._usual_peak = self._recent_peak = self._colour_fit = self._usual_colour_fit = FIRST_FIT
         self._sure_at_s = self._at_s = at_s
 
-    def discoloured(self, hue: float) -> bool:
-        return hue < DISCOLOURED * self._usual_hue
+    def colour_agreement(self, colour_fit: float) -> float:
+        """From 0, for other colours than the target's, to 1 for a fit as good as usual."""
+        return _ramp(colour_fit, 0.4 * self._usual_colour_fit, 0.85 * self._usual_colour_fit + 1e-6)
 
-    def confidence(self, peak: float, hue: float, in_view: float, elapsed_s: float) -> float:
-        """The filter's response against what is usual on this footage.
+    def confidence(self, peak: float, colour_fit: float, in_view: float, elapsed_s: float) -> float:
+        """It is less for a box that is leaving the frame.
 
-        It is less for a box that is leaving the frame. Once the target has vanished, scenery of a like
-        shape must not pass for it, so the colours have to be back too.
+        Once the target has vanished, scenery of a like shape must not pass for it, so the colours have to be
+        back too.
         """
-        floor = self._recent_peak * COLLAPSE ** max(elapsed_s * REFERENCE_RATE_HZ, 1)
-        self.unbroken &= peak > floor and self._at_s - self._sure_at_s < BREAK_S
+        floor = self._recent_peak * TUNING.collapse ** max(elapsed_s * REFERENCE_RATE_HZ, 1)
+        self.seen_continuously &= peak > floor and self._at_s - self._sure_at_s < TUNING.break_s
         self._recent_peak += rate(elapsed_s, RECENT_MEMORY_S) * (peak - self._recent_peak)
-        self._hue, self._in_view = hue, in_view
-        confidence = _ramp(peak, 0, self._usual_peak) * _ramp(in_view, 0.4, LEAVING)
-        if not self.unbroken and peak < UNMISTAKABLE:
-            confidence *= AFTER_BREAK * _ramp(hue / self._usual_hue, 0.4, 0.85)
+        self._colour_fit, self.in_view = colour_fit, in_view
+        confidence = _ramp(peak, 0, self._usual_peak) * _ramp(in_view, LEAVING / 2, LEAVING)
+        if not self.seen_continuously and peak < TUNING.unmistakable:
+            confidence *= TUNING.after_break * self.colour_agreement(colour_fit)
         return confidence
 
     def state(self, confidence: float, at_s: float) -> State:
         """Close the frame with the confidence that was settled on."""
         gain, self._at_s = rate(at_s - self._at_s, USUAL_MEMORY_S), at_s
-        if self._in_view < (LEAVING if confidence < SURE else GONE):
+        if self.in_view < (LEAVING if confidence < TUNING.sure else GONE):
             return State.LOST
-        if confidence < SURE:
-            self.unbroken &= confidence >= BLIND
-            return State.COASTING if at_s - self._sure_at_s <= COAST_S else State.LOST
+        if confidence < TUNING.sure:
+            self.seen_continuously &= confidence >= TUNING.blind
+            return State.COASTING if at_s - self._sure_at_s <= TUNING.coast_s else State.LOST
         usual = self._usual_peak + gain * (self._recent_peak - self._usual_peak)
         self._usual_peak = min(max(usual, USUAL_PEAK_RANGE[0]), USUAL_PEAK_RANGE[1])
-        self._usual_hue += gain * (self._hue - self._usual_hue)
-        self._sure_at_s, self.unbroken = at_s, True
+        self._usual_colour_fit += gain * (self._colour_fit - self._usual_colour_fit)
+        self._sure_at_s, self.seen_continuously = at_s, True
         return State.TRACKING
 
 

@@ -1,83 +1,308 @@
-"""The default policy: a short-term tracker, kept honest by late feedback and by what it remembers."""
+"""The default policy: a short-term tracker, kept honest by the server or else by the robot itself."""
+
+import math
+from dataclasses import replace
+from enum import Enum, auto
+
+import numpy as np
 
 from heeler.bank.target_memory import TargetMemory
-from heeler.policies.guarded.drift_check import DriftCheck
+from heeler.bank.templates import likeness
+from heeler.cues.cue import Cue
+from heeler.filtering.smoothing import Periodic
+from heeler.policies.guarded.assurance import Assurance, Continuity
+from heeler.policies.guarded.distractors import Distractors
+from heeler.policies.guarded.lookout import Sighting, find_owner
+from heeler.policies.guarded.person import FollowedPerson
 from heeler.policies.guarded.redetection import Redetection
 from heeler.policies.guarded.short_term import ShortTermTracker
+from heeler.policies.guarded.tuning import TUNING
 from heeler.policies.history import SPAN_S, BufferedFrame
 from heeler.policies.late_feedback import CatchingUpPolicy
 from heeler.settings import TrackerSettings
+from heeler.targets.kinds import owner
 from heeler.types.arrays import Warp
 from heeler.types.box import Box
 from heeler.types.box_offset import BoxOffset
+from heeler.types.detection import Kind
 from heeler.types.estimate import LOST, Estimate, State
 from heeler.types.frame import Frame
 from heeler.types.messages import NO_TARGET, Feedback
 
-AGREEMENT = 0.45
-"""The overlap with feedback above which the filter was on the target."""
-RESIDUAL_GAIN = 0.2
-MAX_SHIFT = 0.25
-MAX_LOG_STRETCH = 0.35
-"""Past these the filter is learning the wrong patch, and starts again from the corrected box."""
-WORTH_A_GLIMPSE = 0.8
+MEETING_PERIOD_S = 1.0
+"""Between attempts to find the person whom a box is part of."""
+
+
+class Phase(Enum):
+    """What the policy is doing."""
+
+    NO_TARGET = auto()
+    TRACKING = auto()
+    CATCHING_UP = auto()
+    SEARCHING = auto()
 
 
 class GuardedPolicy(CatchingUpPolicy):
-    """Learns while it is sure, admits a loss, and searches."""
+    """Learns while it is sure, admits a loss, searches, and knows whether it still has the same person.
 
-    def __init__(self, settings: TrackerSettings, short_term: ShortTermTracker) -> None:
-        super().__init__(settings, short_term)
+    The track is borne out by the server's answers; when they stop, by the lookout; and with no networks or
+    no person, by remembered templates.
+    """
+
+    short_term: ShortTermTracker
+
+    def __init__(self, settings: TrackerSettings, cues: list[Cue], rng: np.random.Generator) -> None:
+        super().__init__(settings, ShortTermTracker(settings, cues, rng))
+        self._rng = rng
         self._search = Redetection(None)
-        self._drift = DriftCheck()
         self._framing = BoxOffset()
+        """From the filter's box to where detections have lately had the target."""
+        self._forget_target()
+
+    def _forget_target(self) -> None:
+        self._person: FollowedPerson | None = None
+        self._assurance = Assurance()
+        self._distractors = Distractors()
+        self._meeting = Periodic(MEETING_PERIOD_S)
+        self._looking, self._matching = Periodic(TUNING.look_period_s), Periodic(TUNING.look_period_s)
+        self._heard_at_s = self._matched_at_s = self._plausible_at_s = -math.inf
         self._unproven = False
         """The target is a find from the stored bank, which no feedback has borne out."""
 
+    @property
+    def phase(self) -> Phase:
+        if self._reached is None:
+            return Phase.NO_TARGET if self.target_id == NO_TARGET else Phase.SEARCHING
+        return Phase.CATCHING_UP if self.history.after(self._reached.index) else Phase.TRACKING
+
+    @property
+    def identified(self) -> bool:
+        return self._reached is not None and self._assurance.identified(self.history.newest_at_s)
+
+    @property
+    def kind(self) -> Kind:
+        return self._person.kind if self._person else Kind.OBJECT
+
+    @property
+    def body(self) -> Box | None:
+        return self._person.body_of(self.estimate.box) if self._person and self.estimate.box else None
+
     def begin(self, frame: Frame, box: Box) -> None:
-        self._unproven = False
+        self._forget_target()
         super().begin(frame, box)
+        self._assurance.vouch(frame.captured_at_s)
+        self.short_term.learned.start(frame, box)
+        self._distractors.note(frame, box, (), self.history.warp_since(frame.index))
+        self._meet(frame, box)
+
+    def confirm(self) -> None:
+        """The operator may see something new, such as a coat, so what is in the box is learned."""
+        if (frame := self._reached) and (box := self.estimate.box):
+            if not self.identified:
+                self._person, self._meeting = None, Periodic(MEETING_PERIOD_S)
+                self.memory.vouch(frame, box)
+                self.short_term.learned.start(frame, box)
+                self._meet(frame, box)
+            self._assurance.vouch(self.history.newest_at_s)
+
+    def resize(self, stretch: tuple[float, float]) -> None:
+        super().resize(stretch)
+        last_seen = self._search.last_seen
+        self._search = Redetection(last_seen and last_seen.stretched(*stretch))
+        self._distractors.forget_places()
+        if self._person:
+            self._person.hypotheses.resize(stretch)
 
     def step(self, moment: BufferedFrame) -> None:
         frame = moment.frame
-        if self.history.gap_s(frame) > SPAN_S:
-            self._lose()  # anybody may be standing there by now
+        gap_s = frame.captured_at_s - self.history.newest_at_s
         self.history.append(moment)
+        if moment.warp is not None:
+            self._distractors.carry(moment.warp)
+            if self._person:
+                self._person.carry(moment.warp)
+        if SPAN_S < gap_s < math.inf and self.phase is not Phase.NO_TARGET:
+            self._lose(f"no frame came for {gap_s:.0f} s")
+            self._assurance = Assurance()  # anybody may be standing there by now
+            return
+        self.short_term.network = None if self.kind is Kind.BODY else self.networks.nanotrack
         if self._reached:
             self._catch_up()
-        elif found := self._search.step(frame, self.memory.looks(frame, self.stored)):
-            if self.target_id == NO_TARGET:
-                self._unproven = self._lock_on(frame, found)
-                self.identified = False
-            else:
-                self._restart(frame, found)
+        if self.phase is not Phase.CATCHING_UP:
+            self._check(moment)
+        if self.phase is Phase.SEARCHING:
+            box = self._person and self._person.predicted(frame)
+            self.estimate = Estimate(State.COASTING, box, 0.0) if box else LOST
 
     def correct(self, moment: BufferedFrame, feedback: Feedback) -> None:
+        frame, at_s = moment.frame, moment.frame.captured_at_s
+        self._heard_at_s = at_s
         if self._unproven and (feedback.target or feedback.contradicted):
             self.memory, self._unproven = TargetMemory(self.settings.bank), feedback.target is None
-        if feedback.target is None:
-            if feedback.contradicted and moment.box:
-                self.memory.distrust_glimpses()
-                self._lose()
-        elif self.target_id == NO_TARGET:
-            self._lock_on(moment.frame, feedback.target)
-        else:
-            self._remember(moment.frame, feedback.target)
+        held = moment.box and self._framing.apply(moment.box)
+        if feedback.contradicted and held:
+            self._distractors.reject(frame, held)
+        if feedback.target and self.target_id == NO_TARGET:
+            self._lock_on(frame, feedback.target)
+        elif feedback.target:
+            self._remember(frame, feedback.target)
             self._reconcile(moment, feedback.target)
-            self.identified = True
+            self._assurance.vouch(at_s)
+            self._distractors.acquit(frame, feedback.target)
+            self.short_term.learned.refresh(frame, feedback.target)
+        elif feedback.contradicted and held:
+            self.memory.distrust_glimpses()
+            self._lose("the server says that it is not the target")
+        elif feedback.supported and held and self._reached:
+            (self._assurance.vouch if feedback.identifies else self._assurance.bear_out)(at_s)
+            self.memory.glimpse(frame, held)
+            if self._person and feedback.body:
+                self._follow_body(self._person, moment, feedback.body)
+        elif held:
+            self._miss(at_s)
+        if feedback.bears_out and self._assurance.vouched and (box := feedback.target or held):
+            self._note_scene(frame, box, feedback)
 
-    def _reconcile(self, moment: BufferedFrame, target: Box) -> None:
+    def _note_scene(self, frame: Frame, box: Box, feedback: Feedback) -> None:
+        """Learn from an answer with the target in it: which body is theirs, and who else is there."""
+        since = self.history.warp_since(frame.index)
+        people = [each.box for each in feedback.detections if each.kind is Kind.BODY]
+        faces = [each.box for each in feedback.detections if each.kind is not Kind.BODY]
+        if feedback.body and not self._person and owner(box, [feedback.body]):
+            self._person = FollowedPerson(self._rng, frame, box, feedback.body)
+        if feedback.body and self._person:
+            self._person.sighted(frame.captured_at_s, box, feedback.body, since)
+            self._person.shown(frame, feedback.body, people)
+        self._distractors.note(frame, box, people if self.kind is Kind.BODY else faces, since)
+
+    def _check(self, moment: BufferedFrame) -> None:
+        """The robot's own work on the newest frame: at most one look, search or match."""
+        frame, now_s = moment.frame, moment.frame.captured_at_s
+        alone = now_s - self._heard_at_s > TUNING.silence_s
+        person = self._person if alone and self.networks.detector and self.networks.embedder else None
+        if person and self._looking.due(now_s):
+            self._look(person, moment)
+        elif self.kind is Kind.BODY and (person or not alone):
+            pass  # a detector knows bodies better than templates do
+        elif self._reached is None:
+            self._redetect(frame)
+        elif self.estimate.box and self.estimate.state is State.TRACKING:
+            if alone and self._person is None and self.identified:
+                self._meet(frame, self.estimate.box)
+            self._match(frame, self.estimate.box, bears_out=not person)
+
+    def _meet(self, frame: Frame, box: Box) -> None:
+        """Find out whose face or body is in `box`, and who else is there."""
+        if self.networks.detector and self._meeting.due(frame.captured_at_s):
+            body, people = find_owner(self.networks.detector, frame, box)
+            if body:
+                self._person = FollowedPerson(self._rng, frame, box, body)
+                self._person.lookout.recognised(body, people, frame.captured_at_s)
+
+    def _look(self, person: FollowedPerson, moment: BufferedFrame) -> None:
+        frame, now_s, assurance = moment.frame, moment.frame.captured_at_s, self._assurance
+        box = self.estimate.box if self._reached else None
+        expected = person.body_of(box) if box else person.hypotheses.predicted(now_s)
+        steady = assurance.continuity is Continuity.UNBROKEN and self.estimate.state is State.TRACKING
+        seen = person.lookout.look(
+            self.networks,
+            frame,
+            expected,
+            followed=box is not None,
+            steady=steady,
+            known=assurance.vouched and self.kind is Kind.FACE and self._matched(now_s),
+        )
+        if seen.body is None:
+            self._look_in_vain(person, frame, box, seen)
+            return
+        if assurance.vouched and seen.body.overlap(expected) >= TUNING.agreement:
+            assurance.bear_out(now_s)
+        else:
+            assurance.recognise(now_s, person.hypotheses.could_be(seen.body, now_s))
+        if box := self._follow_body(person, moment, seen.body):
+            person.sighted(now_s, box, seen.body)
+
+    def _look_in_vain(self, person: FollowedPerson, frame: Frame, box: Box | None, seen: Sighting) -> None:
+        now_s = frame.captured_at_s
+        if box and seen.supported:
+            self._assurance.bear_out(now_s)
+            if self._assurance.vouched:
+                person.sighted(now_s, box, person.body_of(box))
+            return
+        person.hypotheses.rule_out(seen.watched, seen.people, now_s)
+        if box and seen.stranger and self._assurance.missed_for_s(now_s) > 0 and not self._matched(now_s):
+            self._distractors.reject(frame, box)
+            self._lose("somebody else is in the box")
+        elif box:
+            if seen.stranger:
+                self._assurance.shake()
+            self._miss(now_s)
+
+    def _follow_body(self, person: FollowedPerson, moment: BufferedFrame, body: Box) -> Box | None:
+        """Put the box on the target's detected body. A face that matches its templates is left alone."""
+        box = self._framing.apply(moment.box) if self._reached and moment.box else None
+        if box and self._matched(moment.frame.captured_at_s) and not person.model.fits(box, body):
+            return None
+        wanted = person.box_on(body, box)
+        if wanted != box:
+            self._reconcile(moment, wanted, TUNING.body_gain)
+        return wanted
+
+    def _miss(self, at_s: float) -> None:
+        self._assurance.miss(at_s)
+        if self.kind is Kind.BODY and self._assurance.missed_for_s(at_s) > TUNING.missed_s:
+            self._lose("the detector no longer finds the person there")
+
+    def _matched(self, now_s: float) -> bool:
+        return now_s - self._matched_at_s <= 2 * TUNING.look_period_s
+
+    def _match(self, frame: Frame, box: Box, bears_out: bool) -> None:
+        """Compare the box with older templates: the filter learns whatever covers the target slowly."""
+        now_s, assurance = frame.captured_at_s, self._assurance
+        shaken = assurance.continuity is Continuity.SHAKEN
+        if not (self._matching.due(now_s) or (shaken and bears_out)):
+            return
+        score = likeness(frame.image, box, self.memory.older_looks(frame, self.stored))
+        if score >= TUNING.convincing:
+            self._matched_at_s = now_s
+            if assurance.vouched and self.estimate.confidence > TUNING.doubt:
+                self.memory.glimpse(frame, box)
+                self.short_term.learned.refresh(frame, box)
+                self._distractors.note(frame, box, (), None)
+        if bears_out and score >= (TUNING.convincing if shaken else TUNING.plausible):
+            assurance.bear_out(now_s)
+        if score >= TUNING.implausible:
+            self._plausible_at_s = now_s
+        lately_s = max(self._plausible_at_s, assurance.borne_out_at_s, self.short_term.agreed_at_s)
+        if now_s - lately_s > TUNING.patience_s:
+            self.memory.distrust_recent_glimpses()
+            self._lose("what is in the box no longer looks like the target")
+
+    def _redetect(self, frame: Frame) -> None:
+        found = self._search.step(frame, self.memory.looks(frame, self.stored), self._distractors)
+        if found and self.target_id == NO_TARGET:
+            self._unproven = self._lock_on(frame, found)
+            self._assurance = Assurance()
+        elif found:
+            self._restart(frame, found)
+
+    def _reconcile(self, moment: BufferedFrame, target: Box, gain: float | None = None) -> None:
         """Carry the residual forward if the filter was on the target; else start again there."""
         if not (self._reached and moment.box):
             self._restart(moment.frame, target)
-        elif self._framing.apply(moment.box).overlap(target) < AGREEMENT:
+            return
+        if self._framing.apply(moment.box).overlap(target) < TUNING.agreement:
             self.memory.distrust_glimpses()
             self._restart(moment.frame, target)
-        else:
-            self._framing = self._framing.toward(BoxOffset.between(moment.box, target), RESIDUAL_GAIN)
-            shift_x, shift_y, log_w, log_h = map(abs, self._framing)
-            if max(shift_x, shift_y) > MAX_SHIFT or max(log_w, log_h) > MAX_LOG_STRETCH:
-                self._restart(moment.frame, self._framing.apply(moment.box))
+            return
+        gain = gain or (TUNING.body_gain if self.kind is Kind.BODY else TUNING.residual_gain)
+        self._framing = self._framing.toward(BoxOffset.between(moment.box, target), gain)
+        corrected = self._framing.apply(moment.box)
+        adrift = self.kind is Kind.BODY and self.estimate.confidence < TUNING.sure
+        if adrift or corrected.overlap(moment.box) < TUNING.aligned:
+            self._restart(moment.frame, corrected)
+        elif moment.frame is self._reached:
+            self.estimate = replace(self.estimate, box=corrected)
 
     def _remember(self, frame: Frame, box: Box) -> None:
         super()._remember(frame, box)
@@ -85,27 +310,25 @@ class GuardedPolicy(CatchingUpPolicy):
 
     def _restart(self, frame: Frame, box: Box) -> None:
         super()._restart(frame, box)
-        self._framing, self._search, self._drift = BoxOffset(), Redetection(box), DriftCheck()
+        self._framing, self._search = BoxOffset(), Redetection(box)
+        self._plausible_at_s, self.loss_cause = frame.captured_at_s, None
 
     def _advance(self, moment: BufferedFrame, warp: Warp | None) -> None:
-        frame = moment.frame
-        estimate = self.short_term.advance(frame, warp)
+        estimate = self.short_term.advance(moment.frame, warp)
         if estimate.box is None:
-            self._lose()
+            self._lose(
+                "the target left the picture" if self.short_term.left else "the target is out of sight"
+            )
             return
-        self._reached, moment.box = frame, estimate.box
-        box = self._framing.apply(estimate.box)
-        self.estimate = Estimate(estimate.state, box, estimate.confidence)
-        if estimate.state is not State.TRACKING:
-            return
-        if self._drift.objects(frame, box, lambda: self.memory.older_looks(frame, self.stored)):
-            self.memory.distrust_recent_glimpses()
-            self._lose()
-        else:
-            self._search.last_seen = box
-            if estimate.confidence > WORTH_A_GLIMPSE:
-                self.memory.glimpse(frame, box)
+        self._reached, moment.box = moment.frame, estimate.box
+        self.estimate = Estimate(estimate.state, self._framing.apply(estimate.box), estimate.confidence)
+        self.loss_cause = None if estimate.state is State.TRACKING else "the target is hidden or blurred"
+        if self.short_term.resumed:
+            self._assurance.shake()
+        if estimate.state is State.TRACKING:
+            self._search.last_seen = self.estimate.box
 
-    def _lose(self) -> None:
+    def _lose(self, cause: str) -> None:
         self._reached, self.estimate, self._search = None, LOST, Redetection(self._search.last_seen)
-        self.identified = False
+        self._assurance.lose()
+        self.loss_cause = cause

@@ -10,6 +10,8 @@ from heeler.bank.templates import Template, best_fit, colour_score, match_score
 from heeler.cues.colour import colour_map
 from heeler.cues.correlation import TEMPLATE_CELLS
 from heeler.features.gradient_cells import TARGET_CELLS
+from heeler.policies.guarded.distractors import Distractors
+from heeler.policies.guarded.tuning import TUNING
 from heeler.types.arrays import Floats, Image
 from heeler.types.box import Box
 from heeler.types.frame import Frame
@@ -19,8 +21,6 @@ TILES_PER_FRAME = 3
 SIZES = {1.0: 1.0, 0.78: 0.8, 1.28: 0.8, 0.6: 0.5, 1.65: 0.5, 0.46: 0.25, 2.1: 0.3, 2.7: 0.2}
 """Multiples of the size last seen, and how likely each is."""
 SMALLEST_PX = 10
-CONVINCING = 0.4
-"""About 1 in 100 strangers and patches of scenery reach this score in a single frame."""
 NEARBY_BONUS = 0.08
 SIGHTINGS = 3
 """Frames in a row in which a candidate has to convince."""
@@ -38,13 +38,13 @@ class Redetection:
         self._candidate: Box | None = None
         self._sightings = 0
 
-    def step(self, frame: Frame, looks: Sequence[Template]) -> Box | None:
+    def step(self, frame: Frame, looks: Sequence[Template], distractors: Distractors) -> Box | None:
         """The target, once it has been seen often enough."""
         if not looks:
             return None
         box, score = match_score(frame.image, self._candidate or self._scan(frame, looks), looks)
         nearby = self.last_seen is not None and box.overlap(self.last_seen) > 0.4
-        if score + NEARBY_BONUS * nearby < CONVINCING:
+        if score + NEARBY_BONUS * nearby < TUNING.convincing or distractors.explain(frame, box, score):
             self._candidate, self._sightings = None, 0
             return None
         self._candidate, self._sightings = box, self._sightings + 1

@@ -1,15 +1,17 @@
-"""The default pursuit: it learns while it is sure, coasts while it is not, and admits a loss."""
+"""Follows from frame to frame: it learns while it is sure, coasts while it is not, and admits a loss."""
 
 import math
 
 import numpy as np
 
 from heeler.cues.cue import Cue, Observation
+from heeler.cues.learned import LearnedCue
 from heeler.filtering import motion
-from heeler.filtering.smoothing import Periodic, rate
-from heeler.policies.guarded.confidence import BLIND, SURE, ConfidenceModel
-from heeler.policies.guarded.head_and_shoulders import HeadAndShoulders
+from heeler.filtering.smoothing import Allowance, Periodic, rate
+from heeler.networks.nanotrack import NanoTrack
+from heeler.policies.guarded.confidence import LEAVING, ConfidenceModel
 from heeler.policies.guarded.scale import ScaleFilter
+from heeler.policies.guarded.tuning import TUNING
 from heeler.policies.particle_tracker import ParticleTracker
 from heeler.settings import TrackerSettings
 from heeler.types.arrays import Floats, Warp
@@ -18,107 +20,110 @@ from heeler.types.estimate import LOST, Estimate, State
 from heeler.types.frame import Frame
 
 PROPOSALS = 6
-JUMP_SIDES = 0.4
-"""How far from its prediction the target may plausibly be after 1/30 s."""
-LEAP_SIDES = 0.3
-"""A step this far from the prediction may be onto something else, and needs more proof."""
-LEAP_SURPRISES = 1.8
-"""For a target that jumps about, a leap is this many of its usual steps from the prediction."""
-SURPRISE_MEMORY_S = 0.5
-VELOCITY_GAIN = 0.2
-VELOCITY_FADE_S = 0.15
-
-DOUBT = 0.7
-"""Confidence below which head and shoulders are asked as well."""
-
 FIRST_MEMORY_S = 0.5
 """A new model rests on one frame, and gives way faster."""
 SCALE_MEMORY_S = 3.0
-BUST_MEMORY_S = 1.0
-BUST_PERIOD_S = 0.19
-SHAPE_PERIOD_S = 0.09
-SCALE_PERIOD_S = 0.055
+LEARNING_PERIOD_S, SCALE_PERIOD_S = 0.09, 0.055
+ASKS_PER_S, ASKS_IN_A_ROW = 8, 15
+"""The most that the learned cue may cost."""
 
 
 class ShortTermTracker(ParticleTracker):
+    """The particle filter, with cues that adapt, a filter for size, and the learned cue on doubt."""
+
     def __init__(self, settings: TrackerSettings, cues: list[Cue], rng: np.random.Generator) -> None:
         super().__init__(settings, cues, rng)
+        self.network: NanoTrack | None = None
+        self.learned = LearnedCue()
+        self.resumed = False
+        """In the last frame the target was seen again after a break, so it may be somebody else."""
+        self.agreed_at_s = -math.inf
+        """When the network last saw the target in the box."""
         kinds = [cue.kind for cue in settings.cues]
         self._shape_cue = kinds.index("correlation")
         self._colour_cue = kinds.index("colour") if "colour" in kinds else None
-        self._observations: list[Observation] = []
+        self._asks = Allowance(ASKS_PER_S, ASKS_IN_A_ROW)
+
+    @property
+    def left(self) -> bool:
+        """Whether the box is over the frame's edge."""
+        return self._confidence.in_view < LEAVING
 
     def start(self, frame: Frame, box: Box) -> None:
         self._gather(frame, box)
         for cue in self.cues:
             cue.start(frame.image, box)
         self._scale = ScaleFilter(frame.image, box)
-        self._bust = HeadAndShoulders(frame.image, box)
-        self._judge = ConfidenceModel(frame.captured_at_s)
-        self._usual_surprise = 0.2
+        self._confidence = ConfidenceModel(frame.captured_at_s)
         self._started_at_s = frame.captured_at_s
-        self._shape_chore = Periodic(SHAPE_PERIOD_S, frame.captured_at_s)
-        self._scale_chore = Periodic(SCALE_PERIOD_S, frame.captured_at_s - SCALE_PERIOD_S / 2)
-        self._bust_chore = Periodic(BUST_PERIOD_S, frame.captured_at_s)
+        self._asking = Periodic(TUNING.ask_period_s, frame.captured_at_s)
+        self._learning = Periodic(LEARNING_PERIOD_S, frame.captured_at_s)
+        self._sizing = Periodic(SCALE_PERIOD_S, frame.captured_at_s - SCALE_PERIOD_S / 2)
 
     def advance(self, frame: Frame, warp: Warp | None) -> Estimate:
         elapsed_s = self._predict(frame, warp)
         expected = self.filter.mean()
         around = motion.box_of(expected)
-        state, peak, hue = self._observe(frame, around, elapsed_s)
-        centre, confidence = self._settle(frame, around, motion.box_of(state), peak, hue, elapsed_s)
-        if centre:
-            state[:2] = self.filter.states[:, :2] = centre
+        observations = [cue.observe(frame.image, around) for cue in self.cues]
+        state, shape_fit, colour_fit = self._weigh_particles(observations, around, elapsed_s)
+        in_view = motion.box_of(state).share_in(frame.size)
+        confidence = self._confidence.confidence(shape_fit, colour_fit, in_view, elapsed_s)
 
-        state[4:] += VELOCITY_GAIN * (state[:2] - expected[:2]) / max(elapsed_s, 0.02)
-        state[4:] *= 1 - rate(elapsed_s, VELOCITY_FADE_S)
-        if confidence >= SURE:
-            state[2:4] *= self._learn(frame, motion.box_of(state), confidence)
+        found = motion.box_of(state)
+        leaps = math.dist(found.centre, around.centre) > 0.75 * _reach_px(around, elapsed_s)
+        asks = self._asking.due(frame.captured_at_s) or confidence < TUNING.doubt or leaps
+        if asks and (second := self._second_opinion(frame, around, observations)):
+            if confidence < TUNING.sure or second.overlap(found) < TUNING.aligned:
+                state[:2] = self.filter.states[:, :2] = second.centre
+            state[2:4] *= (second[2:] / state[2:4]) ** TUNING.learned_size_gain
+            confidence, self.agreed_at_s = max(confidence, TUNING.sure), frame.captured_at_s
+            self._confidence.in_view = second.share_in(frame.size)
+        elif confidence < (TUNING.sure if leaps else TUNING.blind):
+            state[:2] = self.filter.states[:, :2] = around.centre
+
+        state[4:] += TUNING.velocity_gain * (state[:2] - expected[:2]) / max(elapsed_s, 0.02)
+        state[4:] *= 1 - rate(elapsed_s, TUNING.velocity_fade_s)
+        if confidence >= TUNING.sure:
+            state[2:4] *= self._learn(frame, observations, motion.box_of(state)) ** confidence
         self.filter.states[:, 2:] = state[2:]
-        verdict = self._judge.state(confidence, frame.captured_at_s)
+        self.resumed = confidence >= TUNING.sure and not self._confidence.seen_continuously
+        verdict = self._confidence.state(confidence, frame.captured_at_s)
         return LOST if verdict is State.LOST else Estimate(verdict, motion.box_of(state), confidence)
 
-    def _observe(self, frame: Frame, around: Box, elapsed_s: float) -> tuple[Floats, float, float]:
-        """Weigh the particles. Returns the likeliest state, and how well shape and colour fit there."""
-        self._observations = [cue.observe(frame.image, around) for cue in self.cues]
-        log_prior = self._propose(around, elapsed_s)
+    def _weigh_particles(
+        self, observations: list[Observation], around: Box, elapsed_s: float
+    ) -> tuple[Floats, float, float]:
+        """Returns the likeliest state, and how well shape and colour fit there."""
+        log_prior = self._propose(observations, around, elapsed_s)
         boxes = motion.boxes_of(self.filter.states)
-        distances = self._weigh([seen.distances(boxes) for seen in self._observations], log_prior)
+        distances = self._weigh([seen.distances(boxes) for seen in observations], log_prior)
         best = int(self.filter.weights.argmax())
         fits = (1 - distances[:, best]).tolist()
         colour_fit = 1.0 if self._colour_cue is None else fits[self._colour_cue]
         return self._mode(best, around.side), fits[self._shape_cue], colour_fit
 
-    def _settle(
-        self, frame: Frame, around: Box, found: Box, peak: float, hue: float, elapsed_s: float
-    ) -> tuple[tuple[float, float] | None, float]:
-        """Where the target is, if not at `found`, and the confidence."""
-        in_view = _share_in_view(found, frame.size)
-        if self._judge.discoloured(hue) and self._bust.other_clothes(frame.image, found):
-            self._judge.unbroken = False  # somebody has stepped in front
-        confidence = self._judge.confidence(peak, hue, in_view, elapsed_s)
+    def _second_opinion(self, frame: Frame, around: Box, observations: list[Observation]) -> Box | None:
+        """Where the network sees the target. It would take anybody's head, so the colours must agree."""
+        if self.network is None or not self._asks.take(frame.captured_at_s):
+            return None
+        box, log_odds = self.learned.find(self.network, frame.image, around)
+        if log_odds < TUNING.learned_log_odds:
+            return None
+        if self._colour_cue is not None:
+            distance = observations[self._colour_cue].distances(np.array([box]))[0]
+            if self._confidence.colour_agreement(1 - distance) < TUNING.sure:
+                return None
+        return box
 
-        surprise = math.dist(found.centre, around.centre) / around.side
-        ordinary = LEAP_SIDES * math.sqrt(elapsed_s * motion.REFERENCE_RATE_HZ)
-        leaps = surprise > max(ordinary, LEAP_SURPRISES * self._usual_surprise)
-        if confidence >= SURE:
-            self._usual_surprise += rate(elapsed_s, SURPRISE_MEMORY_S) * (surprise - self._usual_surprise)
-
-        worth_asking = (confidence < DOUBT or leaps) and self._judge.unbroken and in_view > 0.95
-        if worth_asking and (head := self._bust.find(frame.image, around)):
-            overruled = confidence < SURE or head.overlap(found) < 0.6
-            return head.centre if overruled else None, max(confidence, SURE)
-        return around.centre if confidence < (SURE if leaps else BLIND) else None, confidence
-
-    def _propose(self, around: Box, elapsed_s: float) -> Floats:
-        """Move a few particles onto the peaks of the response, which diffusion alone would mostly miss.
+    def _propose(self, observations: list[Observation], around: Box, elapsed_s: float) -> Floats:
+        """Move a few particles onto the cues' peaks, which diffusion alone would mostly miss.
 
         They were not drawn from the motion model, so their weights carry it instead.
         """
         log_prior = np.zeros(len(self.filter.states))
-        peaks = np.vstack([seen.peaks(PROPOSALS) for seen in self._observations])[: len(log_prior)]
+        peaks = np.vstack([seen.peaks(PROPOSALS) for seen in observations])[: len(log_prior)]
         self.filter.states[: len(peaks), :2] = peaks
-        variance = (JUMP_SIDES * around.side) ** 2 * max(elapsed_s * motion.REFERENCE_RATE_HZ, 1)
+        variance = _reach_px(around, elapsed_s) ** 2
         log_prior[: len(peaks)] = np.square(peaks - around.centre).sum(axis=1) / (-2 * variance)
         return log_prior
 
@@ -128,21 +133,18 @@ class ShortTermTracker(ParticleTracker):
         weights = self.filter.weights * (np.abs(states[:, :2] - states[best, :2]).max(axis=1) < side_px / 4)
         return weights @ states / weights.sum()
 
-    def _learn(self, frame: Frame, box: Box, confidence: float) -> float:
-        """Do the chores that are due. Returns the factor by which the target has grown."""
+    def _learn(self, frame: Frame, observations: list[Observation], box: Box) -> float:
+        """Update the models that are due. Returns the factor by which the target has grown."""
         now_s = frame.captured_at_s
-        if elapsed_s := self._shape_chore.due(now_s):
+        if elapsed_s := self._learning.due(now_s):
             youth_s = FIRST_MEMORY_S + now_s - self._started_at_s
-            for cue, seen in zip(self.cues, self._observations, strict=True):
+            for cue, seen in zip(self.cues, observations, strict=True):
                 seen.learn(box, rate(elapsed_s, min(cue.memory_s, youth_s)))
-        if elapsed_s := self._bust_chore.due(now_s):
-            self._bust.learn(frame.image, box, rate(elapsed_s, BUST_MEMORY_S))
-        if elapsed_s := self._scale_chore.due(now_s):
-            growth = self._scale.growth(frame.image, box, rate(elapsed_s, SCALE_MEMORY_S))
-            return growth**confidence
+        if elapsed_s := self._sizing.due(now_s):
+            return self._scale.growth(frame.image, box, rate(elapsed_s, SCALE_MEMORY_S))
         return 1.0
 
 
-def _share_in_view(box: Box, frame_size: tuple[int, int]) -> float:
-    inside = box.intersection(Box(0, 0, *frame_size))
-    return inside.area / min(box.area, frame_size[0] * frame_size[1]) if inside else 0.0
+def _reach_px(around: Box, elapsed_s: float) -> float:
+    """How far from its prediction the target may plausibly be."""
+    return TUNING.jump * around.side * math.sqrt(max(elapsed_s * motion.REFERENCE_RATE_HZ, 1))

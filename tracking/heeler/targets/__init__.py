@@ -1,0 +1,1 @@
+"""What kind of thing is boxed, and what follows from that."""

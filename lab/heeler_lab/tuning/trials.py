@@ -40,7 +40,9 @@ class TuningTrial:
                 tracker.step(frame)
                 if box := self.feedback.get(place):
                     tracker.correct(Feedback(place, frame.index, tracker.target_id, target=box))
-            boxes.append(tracker.estimate.box)
+            # Feedback is never late here, so a detection counts in its own frame and not again in the next.
+            repeated = tracker.settings.policy == "detections" and place not in self.feedback
+            boxes.append(None if repeated else tracker.estimate.box)
         return boxes
 
     def score(self, settings: TrackerSettings, dictionary: Dictionary | None = None) -> float:

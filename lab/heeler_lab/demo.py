@@ -18,15 +18,20 @@ from heeler_lab.sim.pioneer import SimulatedPioneer
 from heeler_lab.sim.pioneer_server import serve_tcp
 from heeler_lab.sim.scenes import Scenario
 from heeler_lab.sim.serve import FPS, endless_world
+from heeler_lab.sim.walks.trials import changed
 from heeler_lab.sim.world import World
 from heeler_robot.cameras.camera import FrameSource
 from heeler_robot.link.enrolment import read_join
 from heeler_robot.pipeline import Pipeline, StepRecord
 from heeler_robot.run import RunOptions, run
+from heeler_robot.safety.rules import SafetySettings
 from heeler_server.local import local_server
 
 LINK = LinkProfile(round_trip_s=0.1, up_s=12, down_s=6)
 """Counted from the first lock."""
+SCENARIO = Scenario(pace_m_s=0.9, facing="turning", watchdog_s=0.5)
+TOP_SPEED_M_S = 1.5
+"""Unless the settings name another."""
 TERMINAL_PERIOD_S = 0.2
 LOG_PERIOD_S = 2.0
 
@@ -43,8 +48,11 @@ def demo(options: RunOptions, http_port: int, seconds: float | None) -> None:
             given = server.join
         join = read_join(given)
         relay = stack.enter_context(Relay(str(join.address), LINK.round_trip_s))
-        world, camera = endless_world(Scenario(seed=options.seed, facing="backwards"), options.config.camera)
-        base = stack.enter_context(serve_tcp(SimulatedPioneer(world)))
+        config = options.config
+        world, camera = endless_world(SCENARIO.model_copy(update={"seed": options.seed}), config.camera)
+        base = stack.enter_context(serve_tcp(SimulatedPioneer(world, watchdog_s=SCENARIO.watchdog_s)))
+        if config.safety.max_speed_m_s == SafetySettings().max_speed_m_s:
+            options = replace(options, config=changed(config, safety={"max_speed_m_s": TOP_SPEED_M_S}))
         show = _Show(world, relay, sys.stdout)
         for handler in logging.getLogger().handlers:
             handler.addFilter(show.make_way)

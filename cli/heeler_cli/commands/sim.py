@@ -30,7 +30,9 @@ def _scenario_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--crowd", type=int, metavar="N", help="How many people cross and come the other way."),
         click.option("--furniture", type=int, metavar="N", help="How many pieces stand in the way."),
-        click.option("--facing", type=click.Choice(["forwards", "backwards"], case_sensitive=False)),
+        click.option(
+            "--facing", type=click.Choice(["forwards", "backwards", "turning"], case_sensitive=False)
+        ),
         click.option(
             "--route", metavar='"X,Y X,Y ..."', help="Points to walk through, in a floor of 15 by 10 m."
         ),
@@ -91,7 +93,7 @@ def command(
     from heeler_lab.sim.serve import endless_world, serve_camera
     from heeler_robot.config import load_config
 
-    scenario = _scenario(Scenario(facing="backwards"), **given)
+    scenario = _scenario(Scenario(facing="turning"), **given)
     mounting = load_config(config).camera
     world, camera = endless_world(scenario, mounting)
     with ExitStack() as stack, suppress(KeyboardInterrupt):

@@ -110,9 +110,9 @@ def roam(rng: Generator, count: int) -> list[int]:
 
 
 def walker(
-    look: Appearance | Photographed, path: Floats, rng: Generator, *, backwards: bool = False
+    look: Appearance | Photographed, path: Floats, rng: Generator, turns_rad: Floats | float = 0.0
 ) -> Person:
-    """Somebody who takes `path`, a point for each tick, and faces the way that they go or will go next."""
+    """Somebody who takes `path`, a point for each tick, and faces `turns_rad` from the way that they go."""
     path = gaussian_filter1d(path, 0.3 / TICK_S, mode="nearest")
     times_s, steps = np.arange(len(path)) * TICK_S, np.gradient(path)
     speeds_m_s = abs(steps) / TICK_S
@@ -128,7 +128,7 @@ def walker(
         strides_rad,
     ]
     build = rng.uniform(1.45, 1.75), rng.uniform(0.95, 1.05)
-    return Person(look, *build, path + sway, np.column_stack(motions), headings_rad + math.pi * backwards)
+    return Person(look, *build, path + sway, np.column_stack(motions), headings_rad + turns_rad)
 
 
 def leader(points: Floats, pace_m_s: float, seconds: float, rng: Generator, *, easy: bool = False) -> Person:

@@ -57,8 +57,9 @@ class Scenario(Settings):
     """How long the walk lasts. A tour lasts for one round, and then starts again."""
     route: tuple[tuple[float, float], ...] | None = Field(None, min_length=2, max_length=1000)
     """Points to walk through in place of the scene's, as metres east and north in a floor of 15 by 10."""
-    facing: Literal["forwards", "backwards"] = "forwards"
-    """Somebody who walks backwards shows the robot their face."""
+    facing: Literal["forwards", "backwards", "turning"] = "forwards"
+    """Somebody who walks backwards shows the robot their face. `turning` faces it at first, and
+    then walks off."""
     furniture: int | None = Field(None, ge=0, le=12)
     """How many pieces, in place of the scene's number."""
     crowd: int | None = Field(None, ge=0, le=30)
@@ -97,7 +98,9 @@ def stage(scenario: Scenario, *, patience_m: float | None = None) -> World:
     path = _timed(building, stops, scenario)
 
     leading, alike, others = _looks(scenario, rng)
-    people = [walker(leading, path, rng, backwards=scenario.facing == "backwards")]
+    turned = {"forwards": (0, 0), "backwards": (math.pi, math.pi), "turning": (math.pi, 0)}[scenario.facing]
+    turns_rad = np.interp(np.arange(len(path)) * TICK_S, (FIRST_WAIT_S - 0.7, FIRST_WAIT_S + 0.5), turned)
+    people = [walker(leading, path, rng, turns_rad)]
     if scenario.scene == "look-alike":
         people.append(walker(alike, companion_path(building, people[0], rng), rng))
     crowd = scene.crowd if scenario.crowd is None else scenario.crowd
@@ -164,7 +167,7 @@ def _looks(
     if scenario.walkers is None:
         return Appearance(ASTRONAUT, own), alike, cycle(Appearance(ADMIRAL, clothes) for clothes in rest)
     walkers = read_walkers(scenario.walkers)
-    fitting = [one for one in walkers if one.from_behind == (scenario.facing == "forwards")] or walkers
+    fitting = [one for one in walkers if one.from_behind == (scenario.facing != "backwards")] or walkers
     leading = fitting[scenario.seed % len(fitting)]
     return leading, leading.look_alike(), cycle(one for one in walkers if one is not leading)
 

@@ -28,6 +28,7 @@ LEADER_BERTH_M, STRANGER_BERTH_M, PASSING_BERTH_M = 0.9, 0.65, 0.55
 """Middle to middle: how wide of the robot the leader steps, a stranger does, and people do of each other."""
 SIDESTEP_M_S = 0.7
 FORESIGHT_S = 1.5
+HIDDEN_PATIENCE_S = 6.0
 
 
 class _Step(NamedTuple):
@@ -44,8 +45,10 @@ class World:
     """A `Body` for a simulated base. The first person leads, and starts `start_range_m` ahead of the robot.
 
     Nobody waits for the robot, but somebody who walks steps round it and round other people, as far as the
-    walls allow. Somebody who stands does not make way. With `patience_m`, everybody waits for a robot that
-    falls that far behind the leader, and walks back to one that is further off.
+    walls allow. Somebody who stands does not make way. With `patience_m`, nobody sets off until the robot has
+    moved; everybody then waits for a robot that falls that far behind the leader, and walks back
+    to one that is
+    further off or has long been out of sight.
     """
 
     def __init__(
@@ -70,7 +73,7 @@ class World:
         still = np.zeros(len(people)), np.zeros_like(self.places)
         self._steps = deque([_Step(0, start, cmath.phase(course) - START_BEARING_RAD, *still)], KEPT_STEPS)
         self._lock = threading.Lock()
-        self._blocked = False
+        self._blocked, self._start, self._in_sight_at_s = False, start, 0.0
         self.collisions = 0
         """How often the robot has driven into a wall, a piece of furniture or a person."""
 
@@ -92,11 +95,7 @@ class World:
         self._blocked = blocked or (self._blocked and self._gap_m(at) < 0.01)
         if not blocked:
             at, heading_rad = at + step, heading_rad + turn_rad
-        eagerness = 1.0
-        if self._patience_m:
-            # Never quite still, or a stranger who waits too could block the view for good.
-            slack_m = self._patience_m + 0.2 * math.sin(at_s / 2) - abs(self.places[0] - at)
-            eagerness = min(max(slack_m / 0.3, -1.0), 1.0)
+        eagerness = self._eagerness(self._patience_m, at, at_s) if self._patience_m else 1.0
         walked_s, asides = walked_s.copy(), asides.copy()
         crowd = walked_s, asides, self.places, self._velocities
         _walk_on(
@@ -131,6 +130,18 @@ class World:
             earlier.heading_rad + share * (later.heading_rad - earlier.heading_rad),
             [stance._replace(at=stance.at + aside) for stance, aside in zip(stances, asides, strict=True)],
         )
+
+    def _eagerness(self, patience_m: float, robot: complex, at_s: float) -> float:
+        """How fast the scripts run: 1 as written, and -1 backwards."""
+        leader = complex(self.places[0])
+        if self.building.in_sight(robot, leader):
+            self._in_sight_at_s = at_s
+        if abs(robot - self._start) < 0.02:
+            return 0.0
+        hidden_m = max(at_s - self._in_sight_at_s - HIDDEN_PATIENCE_S, 0)
+        # Never quite still, or a stranger who waits too could block the view for good.
+        slack_m = patience_m + 0.2 * math.sin(at_s / 2) - abs(leader - robot) - hidden_m
+        return min(max(slack_m / 0.3, -1.0), 1.0)
 
     def _placed(self, mount: Pose) -> tuple[complex, complex]:
         now = self._steps[-1]

@@ -136,8 +136,11 @@ def test_the_endless_tour_ends_where_it_began(seed):
 
 def test_a_patient_leader_waits_for_a_robot_that_stands_still():
     world = stage(Scenario(), patience_m=2.0)
-    drive(world, Velocity.ZERO, 40)
-    assert abs(world.moment(world.now_s).relative(0)) < 2.3
+    drive(world, Velocity.ZERO, 10)
+    assert abs(world.moment(world.now_s).relative(0)) == pytest.approx(1.5, abs=0.01)
+    drive(world, Velocity(0.1, 0), 0.5)
+    drive(world, Velocity.ZERO, 30)
+    assert 1.7 < abs(world.moment(world.now_s).relative(0)) < 2.3
 
 
 def test_routes_keep_the_face_in_view_through_changing_light():

@@ -22,7 +22,7 @@ from heeler_robot.config import Config
 from heeler_server.vision import Vision
 
 FORMAT_VERSION = 1
-HEADER = ("row", "m/s", "succeeded", "contacts", "range m", "why not")
+HEADER = ("row", "m/s", "succeeded", "contacts", "driven m", "range m", "planning ms", "why not")
 LEGEND = (
     "A walk succeeds if the robot touches nothing, is never without the person for over 5 s, never advances "
     "on a stranger, stays 0.7 m from the person, and ends within 2 m of them with a clear line."
@@ -98,7 +98,9 @@ class SceneBenchmark:
                 self.rows[name].scenario.pace_m_s,
                 f"{sum(outcome.succeeded for _, outcome in walks)}/{len(walks)}",
                 sum(outcome.collisions for _, outcome in walks),
+                round(sum(outcome.driven_m for _, outcome in walks)),
                 float(np.median([outcome.median_range_m for _, outcome in walks])),
+                float(np.mean([outcome.planning_ms for _, outcome in walks])) or "",
                 ", ".join(f"{failure} {count}" for failure, count in failures.most_common()),
             )
 

@@ -1,6 +1,7 @@
 """Three ways to follow in a simulated world. All drive through the real safety rules."""
 
 import math
+import time
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -23,6 +24,7 @@ from heeler_robot.cameras.lens import Lens
 from heeler_robot.config import Config, load_dictionary
 from heeler_robot.following.pilot import Pilot
 from heeler_robot.following.ranging import Ranging
+from heeler_robot.following.smooth import warm_up_planner
 from heeler_robot.pipeline import StepRecord
 from heeler_server.vision import Vision
 
@@ -60,6 +62,8 @@ class FollowerStep(NamedTuple):
 
     estimate: Estimate
     order: DriveCommand
+    planning_s: float = 0.0
+    """The CPU time of the pilot, where it is measured apart."""
 
 
 class Follower(Protocol):
@@ -116,6 +120,7 @@ class GeometricFollower:
     """
 
     def __init__(self, rig: Rig) -> None:
+        warm_up_planner()
         self._camera = rig.camera
         self.pilot = Pilot(rig.base, rig.config.camera, rig.config.follow)
         self._rng = np.random.default_rng(
@@ -139,8 +144,10 @@ class GeometricFollower:
             estimate = LOST
         lock = LockState.CHOSEN if estimate.box and now_s >= self._checked_at_s else LockState.UNVERIFIED
         frame = Frame(index, now_s, self._image)
+        began_s = time.thread_time()
         self.pilot.sense(frame, now_s)
-        return FollowerStep(estimate, self.pilot.steer(frame, estimate, lock, estimate.box))
+        order = self.pilot.steer(frame, estimate, lock, estimate.box)
+        return FollowerStep(estimate, order, time.thread_time() - began_s)
 
     def _sighting(self, now_s: float) -> Box | None:
         fresh = self._rng.normal(0, EDGE_NOISE * math.sqrt(1 - EDGE_MEMORY**2), 4)

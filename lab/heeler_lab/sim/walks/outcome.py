@@ -36,6 +36,9 @@ class WalkOutcome:
     score: float
     """Mean overlap of the estimate with the true box."""
     median_range_m: float
+    driven_m: float
+    planning_ms: float
+    """The pilot's mean CPU time a frame. Only the geometric follower measures it."""
     kept: bool
     """At the end the robot is within 2 m of the person, with no wall or tall furniture between."""
     paths: list[list[tuple[float, float]]]
@@ -76,9 +79,11 @@ class WalkScorer:
         self._overlaps: list[float] = []
         self._places: list[list[complex]] = []
         self._wrong = self._astray = self._unseen = self._longest_unseen = 0
+        self._planning_s = 0.0
 
     def add(self, step: FollowerStep) -> None:
         world, box = self._rig.world, step.estimate.box
+        self._planning_s += step.planning_s
         at, heading_rad = world.robot
         leader = complex(world.places[0])
         if len(self._offsets) % (FPS // POINTS_PER_S) == 0:
@@ -110,6 +115,8 @@ class WalkScorer:
             nearest_m=float(ranges_m.min()),
             score=float(np.mean(self._overlaps)),
             median_range_m=float(np.median(ranges_m)),
+            driven_m=float(abs(np.diff([places[0] for places in self._places])).sum()),
+            planning_ms=1000 * self._planning_s / len(offsets),
             kept=bool(self._in_sight[-1] and ranges_m[-1] <= END_WITHIN_M),
             paths=_pairs(np.transpose(self._places)),
             at_heel_along=at_heel[:: FPS // POINTS_PER_S].tolist(),

@@ -86,9 +86,10 @@ class SceneBenchmark:
             for news in self.run():
                 say(news)
         finally:
-            self._write_json(folder / "scenes.json")
-            self._write_page(folder / "scenes.html")
-            say(f"\n{text_table(HEADER, self._table())}\n\nThe paths are in {folder / 'scenes.html'}.")
+            if self.outcomes:
+                self._write_json(folder / "scenes.json")
+                self._write_page(folder / "scenes.html")
+                say(f"\n{text_table(HEADER, self._table())}\n\nThe paths are in {folder / 'scenes.html'}.")
 
     def _table(self) -> Iterator[tuple[object, ...]]:
         for name, walks in self.outcomes.items():

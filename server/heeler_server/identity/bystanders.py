@@ -4,13 +4,21 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
+import numpy as np
+
+from heeler.types.arrays import Floats, Image
+from heeler.types.box import Box
 from heeler_server.identity.anatomy import share_inside
 from heeler_server.identity.appearance_evidence import BYSTANDER_VIEWS, Appearance, Likeness, View
-from heeler_server.identity.sightings import Sighting
+from heeler_server.identity.camera_motion import warped
+from heeler_server.identity.sightings import Picture, Sighting
 from heeler_server.identity.tracks import Track
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision import Vision
 
+SAME_PICTURE = 0.88
+"""The correlation from which a place is unchanged. Less takes a person for the scenery behind them."""
 MAX_GONE = 12
 """How many who have left the picture are remembered by their looks."""
 NOTED_EVERY_S = 4.0
@@ -39,6 +47,9 @@ class Bystanders:
     def switch_to(self, vision: Vision) -> None:
         for rejection in [*self._present.values(), *self._gone]:
             rejection.looks.switch_to(vision)
+
+    def knows(self, track: Track) -> bool:
+        return track in self._present
 
     def seen_beside(self, track: Track) -> bool:
         return track in self._present and self._present[track].beside
@@ -116,6 +127,39 @@ class Bystanders:
             and (patch.sighting.is_object or rejection.looks.of(patch).clothes > clothes - TUNING.certain)
             for track, rejection in self._present.items()
         )
+
+
+class Keyframe:
+    """The last frame with the target in it. What it shows elsewhere is not them, detected or not."""
+
+    def __init__(self, target: Sighting) -> None:
+        self._picture, self._target = target.picture, target.box
+        self._warp = np.eye(3)
+
+    def follow(self, warp: Floats) -> None:
+        """Take in the camera's motion since the last frame."""
+        self._warp = np.vstack([warp, (0, 0, 1)]) @ self._warp
+
+    def showed(self, sighting: Sighting) -> bool:
+        """Whether the same picture was in the same place then, as a poster is."""
+        part = sighting.box.intersection(sighting.picture.bounds)
+        then = part and warped(part, np.linalg.inv(self._warp)[:2])
+        if not (part and then) or share_inside(then, self._target) > TUNING.hidden_share:
+            return False
+        matches = cv2.matchTemplate(
+            _thumbnail(self._picture, then.grown(1.5), 36),
+            _thumbnail(sighting.picture, part, 24),
+            cv2.TM_CCOEFF_NORMED,
+        )
+        return bool(matches.max() > SAME_PICTURE)
+
+
+def _thumbnail(picture: Picture, box: Box, side_px: int) -> Image:
+    box = box.scaled(picture.scale)
+    across, down = 3 * side_px / box.w, 3 * side_px / box.h
+    to_view = np.array([[across, 0, -box.x * across], [0, down, -box.y * down]])
+    view = cv2.warpAffine(picture.image, to_view, (3 * side_px, 3 * side_px), borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(view, (side_px, side_px), interpolation=cv2.INTER_AREA)
 
 
 def _is_beside(other: Sighting, target: Sighting) -> bool:

@@ -15,8 +15,14 @@ from heeler.types.estimate import State
 from heeler.types.lock import LockState
 from heeler.types.messages import Offer
 from heeler_server.identity.anatomy import share_inside, shifted
-from heeler_server.identity.appearance_evidence import TARGET_VIEWS, Appearance, SettledAppearance, View
-from heeler_server.identity.bystanders import Bystanders
+from heeler_server.identity.appearance_evidence import (
+    TARGET_VIEWS,
+    Appearance,
+    Likeness,
+    SettledAppearance,
+    View,
+)
+from heeler_server.identity.bystanders import Bystanders, Keyframe
 from heeler_server.identity.framing import SAME_BOX, Framing, best_reading, kind_of
 from heeler_server.identity.sightings import Picture, Sighting
 from heeler_server.identity.survey import Focus, Prospect
@@ -72,7 +78,7 @@ class Target:
         first = self.track or Track(self.framing.imagine(picture, box))
         if not (sighting or self._undetected):
             first.sighting.hidden = 1.0
-        self._trail = Trail(first.sighting)
+        self._trail, self._last_seen = Trail(first.sighting), Keyframe(first.sighting)
         self._enrol(first, box)
         if self.track:
             self.bystanders.note(self.track, tracks, self.looks, embeddings=3)
@@ -94,6 +100,7 @@ class Target:
 
     def predict(self, at_s: float, warp: Floats) -> None:
         self._trail.predict(at_s, warp)
+        self._last_seen.follow(warp)
 
     def foci(self, picture: Picture, estimate: Box | None) -> list[Focus]:
         """Where to look: at the robot's estimate, and along the target's own trail."""
@@ -113,20 +120,23 @@ class Target:
         candidates = [] if self._undetected else [t for t in seen if not self.bystanders.holds(t)]
         places = {track: self._place(track, claim) for track in candidates}
         embedded = self._embed_candidates(places)
+        for track in candidates:
+            if self._is_recognised(track) and not self.bystanders.seen_beside(track):
+                self.bystanders.release(track)
         evidence = {t: self._evidence(t, places[t]) for t in candidates if not self._lacks_embedding(t)}
 
         best = max(evidence, key=evidence.__getitem__, default=None)
         rivals = [value for track, value in evidence.items() if best and _are_two(best, track)]
         leads = best is not None and evidence[best] > max([0, *(value + TUNING.margin for value in rivals)])
         if best and leads:
-            if not (places[best] > SAME_BOX or self._is_recognised(best) or self._find_has_held(best)):
+            if not self._is_proven(best, places[best]):
                 return self._doubt(picture, contradicted=False)
             certain = evidence[best] > TUNING.certain and best.sighting.is_sure
             if certain:
                 self.bystanders.note(best, seen, self.looks, embeddings=int(not embedded))
             return self._accept(best, claim, certain)
         for track in evidence:
-            if picture.vision.recognises and self._by_face(track, 0) < -2 * TUNING.certain:
+            if not self.in_sight and self._has_another_face(track):  # one blurred face can mislead
                 self.bystanders.reject(track, beside=False)
         return self._judge_estimate(picture, claim, kept, evidence)
 
@@ -139,7 +149,7 @@ class Target:
 
     def _place(self, track: Track, claim: _Claim) -> float:
         """From 0 to 1: how surely the track is where the target has to be."""
-        if self.bystanders.seen_beside(track):
+        if self.bystanders.knows(track):
             return 0.0  # they may have stepped into that place
         if track is self.track and track.unbroken_since_s <= self._found_at_s:
             return 1.0
@@ -176,30 +186,53 @@ class Target:
 
     def _evidence(self, track: Track, place: float) -> float:
         """Above 0, the track is more likely the target than not."""
-        clothes = self.looks.of(track).clothes
-        theirs = self.bystanders.best_likeness(track).clothes
-        outdone = max(theirs + TUNING.margin - clothes, 0) if theirs > TUNING.support else 0
-        by_clothes = min(clothes, 1.1) - TUNING.even_clothes - TUNING.bystander_weight * outdone
+        mine = self.looks.of(track)
+        # An unbroken track is the target however much a poster elsewhere may look like it.
+        theirs = self.bystanders.best_likeness(track) if place < 1 else Likeness(None, None, None)
+        by_clothes = min(mine.clothes, 1.1) - TUNING.even_clothes
+        if theirs.clothes > TUNING.support:
+            by_clothes = min(
+                by_clothes, TUNING.bystander_weight * (mine.clothes - theirs.clothes - TUNING.margin)
+            )
         if track.body_looks and self.looks.bodies.quality:
-            by_clothes *= min(track.body_looks.quality, self.looks.bodies.quality)
-        return by_clothes + self._by_face(track, place) + TUNING.place_weight * place
+            by_clothes *= self.looks.bodies.quality
+        return by_clothes + self._by_face(track, theirs.face) + TUNING.place_weight * place
 
-    def _by_face(self, track: Track, place: float) -> float:
-        mine = self.looks.of(track).face
-        if mine is None or track.face_looks is None:
+    def _by_face(self, track: Track, theirs: float | None = None) -> float:
+        mine, face, picture = self.looks.of(track).face, track.face_looks, track.sighting.picture
+        if mine is None or face is None:
             return 0.0
-        trust = min(track.face_looks.quality, self.looks.faces.quality) ** 0.7
-        theirs = (self.bystanders.best_likeness(track).face or 0) - TUNING.margin
-        if track.sighting.picture.vision.recognises:
-            # A match fades, so that it cannot vouch for whoever the track slips onto. A mismatch stays.
-            fresh = math.exp((track.face_looks.at_s - track.sighting.picture.at_s) / TUNING.refresh_s / 2)
-            return min(TUNING.face_weight * trust * (mine - max(0.5, theirs)), TUNING.even_clothes * fresh)
-        # Any turn of the head spoils a match of mere edges, so a mismatch counts only in a search.
-        return (
-            TUNING.face_weight
-            * trust
-            * min((mine - TUNING.recognised) * (place <= SAME_BOX or not self.in_sight), mine - theirs, 0)
-        )
+        weight = TUNING.face_weight * min(face.quality, self.looks.faces.quality) ** 0.7
+        if not picture.vision.recognises:  # any turn of the head spoils a match of mere edges
+            return weight * min(mine - (theirs or -math.inf), 0)
+        # A match fades, so that it cannot vouch for whoever the track slips onto. A mismatch stays.
+        fresh = math.exp((face.at_s - picture.at_s) / TUNING.refresh_s / 2)
+        return min(weight * (mine - max(0.5, theirs or 0)), TUNING.even_clothes * fresh)
+
+    def _has_another_face(self, track: Track) -> bool:
+        return track.sighting.picture.vision.recognises and self._by_face(track) < -2 * TUNING.certain
+
+    def _face_falls_short(self, track: Track) -> bool:
+        """A clear face that is more a stranger's than theirs, though not enough to outweigh all the rest."""
+        face, likeness = track.face_looks, self.looks.of(track).face
+        clear = face is not None and min(face.quality, self.looks.faces.quality) >= TUNING.clear_face
+        return clear and track.sighting.picture.vision.recognises and likeness is not None and likeness < 0.5
+
+    def _is_proven(self, track: Track, place: float, imagined: bool = False) -> bool:
+        """Whether looks that match are enough, for somebody who cannot be followed there without a break."""
+        sighting, face = track.sighting, self.looks.of(track).face
+        if place > SAME_BOX and self.in_sight:
+            return True
+        if self._last_seen.showed(sighting) or self._face_falls_short(track):
+            return False
+        if not sighting.picture.vision.body_embedder and self.looks.faces.quality:
+            # Colours cannot tell them from a stranger in the same clothes.
+            if face is None and place > SAME_BOX:
+                return True
+            if (face or 0) < TUNING.recognised:
+                self._find = None
+                return False
+        return place > SAME_BOX or self._is_recognised(track) or self._find_has_held(track, imagined)
 
     def _is_recognised(self, track: Track) -> bool:
         face = track.face_looks
@@ -225,6 +258,7 @@ class Target:
         self._borne_out(sighting)
         fit = self.framing.fit(claim.box, sighting) if claim.box else 0.0
         in_full_view = sighting.hidden <= TUNING.hidden_share and sighting.is_sure
+        in_full_view &= not self._face_falls_short(track)
         certain &= in_full_view
         if certain or (unbroken and in_full_view):
             self.looks.learn(View.of(track))
@@ -257,8 +291,7 @@ class Target:
             self._find = None
             stranger = self.bystanders.holds(under) or evidence.get(under, 0) < -TUNING.certain
             may_hide_them = self._trail.affinity(under.sighting) > TUNING.clean_link and not overdue
-            other_face = picture.vision.recognises and self._by_face(under, 0) < -TUNING.even_clothes
-            other_face &= not self.in_sight  # one blurred face can mislead
+            other_face = self._has_another_face(under) and not self.in_sight
             return self._doubt(picture, contradicted=other_face or (stranger and not may_hide_them))
 
         patch = self._patch(picture, box)
@@ -270,7 +303,7 @@ class Target:
             and not self.bystanders.may_be(patch, clothes)
         ):
             vacant = not any(t.was_sure and t.trail.affinity(patch.sighting) > SAME_BOX for t in kept)
-            if place > SAME_BOX or (vacant and self._find_has_held(patch, imagined=True)):
+            if (place > SAME_BOX or vacant) and self._is_proven(patch, place, imagined=True):
                 self._borne_out(patch.sighting)
                 if clothes >= TUNING.even_clothes:
                     self._settled.learn_later(View.of(patch))
@@ -305,6 +338,7 @@ class Target:
         else:
             self._trail.restart(sighting)
         self._doubted_since_s, self._robot_strayed, self._find = None, False, None
+        self._last_seen = Keyframe(sighting)
 
     def _doubt(self, picture: Picture, contradicted: bool) -> Verdict:
         if self._doubted_since_s is None:

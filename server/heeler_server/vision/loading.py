@@ -3,7 +3,6 @@
 import logging
 from pathlib import Path
 
-from heeler.errors import HeelerError
 from heeler.networks.person_detector import PersonDetector, prepare
 from heeler.networks.runtime import OnnxNetwork, Runtime
 from heeler_server.detectors import check_detector
@@ -41,7 +40,7 @@ def load_vision(
     files = {file: weights.read(file, cache) for file in wanted if file not in faults}
     cause = faults.get(weights.YUNET) or next(iter(faults.values()), None)
     if cause and choice != "auto":
-        raise HeelerError(cause)
+        raise weights.MissingWeights(cause)
     fallback = None
     if faults:
         fallback = f"Running with {'; '.join(_WITHOUT[file] for file in faults)}. {cause}"

@@ -1,4 +1,4 @@
-"""Shares the worker threads among the robots: equal time for each, and its newest frame wins."""
+"""Shares the worker threads among the robots. One that has lost its person goes first."""
 
 import asyncio
 import logging
@@ -10,7 +10,8 @@ from typing import Protocol
 from weakref import WeakKeyDictionary
 
 from heeler.types.arrays import Image
-from heeler.types.messages import Feedback, Hello, Offer, Refusal
+from heeler.types.lock import LockState
+from heeler.types.messages import NO_TARGET, Feedback, Hello, Offer, Refusal
 from heeler_server.fleet.fleet import Fleet
 from heeler_server.fleet.robot import Robot, TargetKnowledge
 from heeler_server.rpc.intake import Refused, admit
@@ -20,6 +21,10 @@ log = logging.getLogger(__name__)
 ACTIVE_S = 3.0
 """A robot that has sent no frame for this long leaves its share to the others."""
 MAX_PAUSE_S = 2.0
+LOST_SHARE = 2.0
+"""A robot that stands until the server finds its person gets this many times the others' worker time."""
+LOST_HEAD_START_S = 0.25
+"""It passes the queue unless it is this far ahead of that share, so that it cannot starve the others."""
 
 
 class Answerer(TargetKnowledge, Protocol):
@@ -30,6 +35,8 @@ class Answerer(TargetKnowledge, Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """A frame that waits for its answer."""
+
     hello: Hello
     offer: Offer
     reply: Callable[[Feedback], None]
@@ -43,11 +50,26 @@ class _Lane:
     waiting: list[Job] = field(default_factory=list)
     """At most an introduction and a frame: only a newer introduction may displace the former."""
     working: bool = False
+    lost: bool = False
     used_s: float = 0.0
     offered_at_s: float = 0.0
     costs_s: deque[float] = field(default_factory=lambda: deque(maxlen=12))
     session: tuple[Hello, Answerer] | None = None
     logged: set[Refusal] = field(default_factory=set)
+
+    @property
+    def share(self) -> float:
+        return LOST_SHARE if self.lost else 1.0
+
+    @property
+    def place_s(self) -> float:
+        """The lowest goes next."""
+        return self.used_s - LOST_HEAD_START_S * self.lost
+
+
+def _has_lost_its_person(offer: Offer) -> bool:
+    in_doubt = offer.estimate.box is None or offer.lock in (LockState.UNVERIFIED, LockState.DISPUTED)
+    return offer.target_id != NO_TARGET and in_doubt
 
 
 def _refusal(offer: Offer, why: Refusal) -> Feedback:
@@ -73,6 +95,7 @@ class Scheduler:
             lane.waiting.remove(old)
             old.reply(replace(_refusal(old.offer, Refusal.SUPERSEDED), pause_s=self._pause_s(lane)))
         lane.waiting.append(job)
+        lane.lost = _has_lost_its_person(job.offer)
         lane.offered_at_s = self._fleet.clock()
         lane.used_s = max(lane.used_s, self._floor_s)  # idleness earns no credit
         self._dispatch()
@@ -85,9 +108,9 @@ class Scheduler:
         lanes = list(self._lanes.values())
         free = self._fleet.workers - sum(lane.working for lane in lanes)
         ready = [lane for lane in lanes if lane.waiting and not lane.working]
-        for lane in sorted(ready, key=lambda lane: lane.used_s)[:free]:
+        for lane in sorted(ready, key=lambda lane: lane.place_s)[:free]:
             lane.working = True
-            self._floor_s = max(self._floor_s, lane.used_s)
+            self._floor_s = max(self._floor_s, lane.place_s)
             task = asyncio.create_task(self._serve(lane, lane.waiting.pop(0)))
             self._running.add(task)
             task.add_done_callback(self._running.discard)
@@ -98,7 +121,7 @@ class Scheduler:
         now_s = self._fleet.clock()
         self._fleet.work.add(now_s - started_s, now_s)
         lane.costs_s.append(now_s - started_s)
-        lane.used_s += now_s - started_s
+        lane.used_s += (now_s - started_s) / lane.share
         lane.working = False
         self._dispatch()
         for robot, its_lane in self._lanes.items():
@@ -110,7 +133,8 @@ class Scheduler:
         """The interval at which this robot uses just its share. Its slowest recent frame is left out."""
         usual_s = sorted(lane.costs_s)[:-1]
         now_s = self._fleet.clock()
-        active = sum(now_s - other.offered_at_s < ACTIVE_S for other in self._lanes.values())
+        shares = sum(other.share for other in self._lanes.values() if now_s - other.offered_at_s < ACTIVE_S)
+        active = shares / lane.share
         return min(MAX_PAUSE_S, sum(usual_s) / max(1, len(usual_s)) * max(1, active / self._fleet.workers))
 
     def _answer(self, lane: _Lane, job: Job) -> Feedback:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from heeler.types.box import Box
-from heeler.types.estimate import Estimate, State
+from heeler.types.estimate import LOST, Estimate, State
 from heeler.types.messages import Feedback, Refusal
 from heeler_server.fleet.fleet import Fleet
 from heeler_server.rpc.scheduler import Job, Scheduler
@@ -84,6 +84,21 @@ def test_120_robots_slow_evenly_and_are_told_their_share(rig):
     counts = Counter(name for name, *_ in answers)
     assert len(counts) == 120 and max(counts.values()) - min(counts.values()) <= 1
     assert rig.answers[-1][1].pause_s == pytest.approx(1.2)
+
+
+def test_a_robot_that_has_lost_its_person_passes_the_queue(rig):
+    following = offer(captured_at_s=0.01, target_id=1, estimate=INTRODUCES["estimate"])
+    waiting = [(str(n), following) for n in range(10)] + [("idle", offer())]
+    answers = rig.run(*waiting, ("lost", replace(following, estimate=LOST)))
+    assert [name for name, *_ in answers[:3]] == ["0", "lost", "1"]
+
+
+def test_lost_robots_get_twice_the_time_and_starve_nobody(rig):
+    following = offer(captured_at_s=0.01, target_id=1, estimate=INTRODUCES["estimate"])
+    frames = {"lost": replace(following, estimate=LOST), "following": following}
+    answers = rig.run(*((f"{kind} {n}", frames[kind], HELLO, 15.0) for kind in frames for n in range(3)))
+    counts = Counter(name.split()[0] for name, *_ in answers)
+    assert counts["lost"] / counts["following"] == pytest.approx(2, abs=0.4)
 
 
 def test_a_fault_costs_one_frame_and_one_line_of_log(rig, caplog):

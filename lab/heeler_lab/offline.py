@@ -3,6 +3,8 @@
 import time
 
 from heeler.dictionary import Dictionary
+from heeler.networks.networks import Networks
+from heeler.settings import TrackerSettings
 from heeler.tracker import Tracker
 from heeler.types.box import Box
 from heeler.types.frame import Frame
@@ -14,8 +16,14 @@ from heeler_robot.following.pilot import Pilot
 from heeler_robot.link.link import Link
 from heeler_robot.pipeline import Pipeline, StepRecord
 from heeler_server.identity.session import Session
+from heeler_server.networks import load_networks
 from heeler_server.rpc.intake import Refused, admit
 from heeler_server.vision import Vision
+
+
+def networks_for(settings: TrackerSettings, *, download: bool) -> Networks:
+    """The networks that these settings use, as far as their weights can be had."""
+    return load_networks(download=download) if settings.policy == "guarded" else Networks()
 
 
 class Offline:
@@ -33,9 +41,12 @@ class Offline:
         auto_start: bool = False,
         person: str | None = None,
         dictionary: Dictionary | None = None,
+        networks: Networks | None = None,
     ) -> None:
+        """Unless given, `networks` are those on this machine, as on a robot that has met its server."""
+        networks = networks or networks_for(config.tracker, download=False)
         warm_up(config.tracker, dictionary)
-        self.tracker = Tracker(config.tracker, seed=seed, dictionary=dictionary)
+        self.tracker = Tracker(config.tracker, seed=seed, dictionary=dictionary, networks=networks)
         self.session = Session(vision, Hello(0, config.tracker))
         transport = EmulatedTransport(profile, self._answer, seed)
         link = Link(transport, config.link, config.tracker.detection.every_n_frames)

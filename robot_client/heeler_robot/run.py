@@ -4,7 +4,7 @@ import gc
 import logging
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -29,6 +29,7 @@ from heeler_robot.following.pilot import Pilot
 from heeler_robot.following.smooth import warm_up_planner
 from heeler_robot.link.grpc_transport import GrpcTransport
 from heeler_robot.link.link import Link
+from heeler_robot.networks.copy import NetworkCopy
 from heeler_robot.operator.interrupts import Interrupts
 from heeler_robot.operator.keyboard import KEYS, Keyboard
 from heeler_robot.pipeline import Pipeline, StepRecord
@@ -55,6 +56,8 @@ class RunOptions:
     seed: int = 0
     out: Path | None = None
     record: Path | None = None
+    own_networks: Callable[[], Mapping[str, bytes]] | None = None
+    """Gives the networks from this computer's own weights, for a robot that has none yet."""
 
 
 def run(options: RunOptions, camera: AbstractContextManager[Camera], watch: Watcher | None = None) -> None:
@@ -66,7 +69,7 @@ def run(options: RunOptions, camera: AbstractContextManager[Camera], watch: Watc
         frames = stack.enter_context(camera)
         options = replace(options, config=options.config.model_copy(update={"camera": frames.settings}))
         recorder = _recorder(options)
-        pipeline = _assemble(options, stack, interrupts)
+        pipeline, network_copy = _assemble(options, stack, interrupts)
         keyboard = stack.enter_context(Keyboard())
         if keyboard.active and (pipeline.drives or options.person):
             log.info("%s", KEYS)
@@ -77,6 +80,8 @@ def run(options: RunOptions, camera: AbstractContextManager[Camera], watch: Watc
             if frame is None:
                 pipeline.listen(time.monotonic(), keyboard.commands())
                 continue
+            if network_copy:
+                pipeline.tracker.networks = network_copy.networks
             turn = pipeline.step(frame, time.monotonic(), keyboard.commands())
             if writers is None:  # only now is it sure that the run replaces an older result with a new one
                 writers = _writers(options, recorder, pipeline, stack)
@@ -96,7 +101,9 @@ def _check_fit_to_drive(options: RunOptions) -> None:
         )
 
 
-def _assemble(options: RunOptions, stack: ExitStack, interrupts: Interrupts) -> Pipeline:
+def _assemble(
+    options: RunOptions, stack: ExitStack, interrupts: Interrupts
+) -> tuple[Pipeline, NetworkCopy | None]:
     config = options.config
     hello = Hello(secrets.randbits(63), config.tracker)
     transport = GrpcTransport(
@@ -111,6 +118,9 @@ def _assemble(options: RunOptions, stack: ExitStack, interrupts: Interrupts) -> 
     bank_copy = stack.enter_context(BankCopy(options.data, config.tracker, transport))
     bank_copy.follow(options.person)
     dictionary = _dictionary(config, bank_copy, transport.has_server)
+    network_copy = None
+    if config.tracker.policy == "guarded":
+        network_copy = stack.enter_context(NetworkCopy(options.data, transport, options.own_networks))
     with interrupts.compiling():
         warm_up(config.tracker, dictionary)
         if options.base:
@@ -119,7 +129,7 @@ def _assemble(options: RunOptions, stack: ExitStack, interrupts: Interrupts) -> 
     if options.base:
         base = stack.enter_context(open_base(options.base, config.safety, options.data, config.base))
         pilot = Pilot(base, config.camera, config.follow)
-    return Pipeline(
+    pipeline = Pipeline(
         Tracker(config.tracker, seed=options.seed, dictionary=dictionary),
         Link(transport, config.link, config.tracker.detection.every_n_frames),
         pilot,
@@ -128,6 +138,7 @@ def _assemble(options: RunOptions, stack: ExitStack, interrupts: Interrupts) -> 
         auto_start=options.auto_start,
         bank_copy=bank_copy,
     )
+    return pipeline, network_copy
 
 
 def _dictionary(config: Config, bank_copy: BankCopy, has_server: bool) -> Dictionary | None:

@@ -1,3 +1,4 @@
+import os
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -91,5 +92,17 @@ def command(
             seed=seed,
             out=out,
             record=record,
+            own_networks=_own_networks if os.environ.get("HEELER_MODELS") and not server else None,
         )
         run(chosen, open_camera(camera, settings.camera))
+
+
+def _own_networks() -> dict[str, bytes]:
+    """The published weights have to be rewritten, which takes the `server` extra."""
+    try:
+        from heeler_server.networks import robot_files
+
+        return robot_files()
+    except ModuleNotFoundError:
+        click.echo("HEELER_MODELS needs the 'server' extra. Tracking without the networks.", err=True)
+        return {}

@@ -1,0 +1,1 @@
+"""The robot's small networks: fetched from its server, verified, and kept on disk."""

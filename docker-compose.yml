@@ -1,5 +1,6 @@
 # docker compose up -d                     the lab server (docs/server.md)
 # docker compose --profile demo up -d      and a simulated robot
+# docker compose --profile gpu up -d server-gpu      the server on an NVIDIA GPU (docs/inference.md)
 name: heeler
 
 x-confined: &confined
@@ -15,7 +16,7 @@ x-confined: &confined
     driver: local
 
 services:
-  server:
+  server: &server
     <<: *confined
     build: { context: ., dockerfile: server/Dockerfile, target: server }
     # On the host's network the join string names the host's own address, and WebRTC has a path.
@@ -26,11 +27,24 @@ services:
       - HEELER_GRPC_PORT
       - HEELER_HTTP_PORT
       - HEELER_DETECTOR
+      - HEELER_DEVICE
+      - HEELER_RAY
       - HEELER_MAX_ROBOTS
       - HEELER_CERTIFICATE
       - HEELER_KEY
       - HEELER_PLAIN_HTTP
       - HEELER_MODELS=/data/models
+      - HEELER_MODELS_URL
+      - HF_HUB_OFFLINE
+
+  server-gpu:
+    <<: *server
+    profiles: [gpu]
+    build: { context: ., dockerfile: server/Dockerfile, target: gpu }
+    deploy:
+      resources:
+        reservations:
+          devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
 
   demo-robot:
     <<: *confined

@@ -1,4 +1,4 @@
-# Built from the repository's root by docker-compose.yml. Targets: server (the default) and demo.
+# Built from the repository's root by docker-compose.yml. Targets: server (the default), gpu and demo.
 
 FROM debian:bookworm-slim AS base
 RUN apt-get update \
@@ -20,17 +20,27 @@ RUN --mount=type=cache,target=/root/.cache/pip pip install -c /src/constraints.t
 FROM build AS build-demo
 RUN --mount=type=cache,target=/root/.cache/pip pip install -c /src/constraints.txt "/src[all]"
 
+FROM build AS build-gpu
+RUN --mount=type=cache,target=/root/.cache/pip pip uninstall -y onnxruntime \
+    && pip install -c /src/constraints.txt "onnxruntime-gpu[cuda,cudnn]"
+
 FROM base AS demo
 COPY --from=build-demo /opt/heeler /opt/heeler
 USER heeler
 ENV HEELER_ROBOT_DATA=/data/demo-robot
 CMD ["sh", "-c", "heeler join-string --out /tmp/join.txt && exec heeler demo --server /tmp/join.txt"]
 
-FROM base AS server
-COPY --from=build /opt/heeler /opt/heeler
+FROM base AS serving
 COPY server/healthcheck.py /opt/healthcheck.py
 USER heeler
 VOLUME /data
 EXPOSE 8000 50051
 HEALTHCHECK --interval=10s --timeout=5s --start-period=90s CMD ["python", "/opt/healthcheck.py"]
 CMD ["heeler", "serve"]
+
+FROM serving AS gpu
+COPY --from=build-gpu /opt/heeler /opt/heeler
+ENV HEELER_DEVICE=cuda
+
+FROM serving AS server
+COPY --from=build /opt/heeler /opt/heeler

@@ -27,10 +27,12 @@ EXTRAS = {
         "websockets",
     },
     "ros": {"cyclonedds"},
+    "cluster": {"ray"},
     "lab": {
         "jinja2",
         "matplotlib",
         "psutil",
+        "rosbags",
         "scipy",
         "skimage",
         "sklearn",

@@ -15,35 +15,35 @@ from pathlib import Path
 
 import cv2
 import grpc
-import numpy as np
 import uvicorn
 from filelock import FileLock, Timeout
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from heeler.errors import HeelerError
-from heeler.settings import TrackerSettings
-from heeler.types.box import Box
-from heeler.types.estimate import Estimate, State
-from heeler.types.messages import Hello, Offer
 from heeler_protos.channel import SERVER_OPTIONS
 from heeler_protos.join import Address
 from heeler_protos.v1.link_pb2_grpc import add_RobotLinkServicer_to_server
+from heeler_protos.v1.networks_pb2_grpc import add_RobotNetworksServicer_to_server
 from heeler_server import listening
 from heeler_server.bank.store import BankStore
 from heeler_server.fleet.fleet import Fleet
-from heeler_server.identity.session import Session
+from heeler_server.inference.cluster import RayCluster
+from heeler_server.inference.devices import open_device
+from heeler_server.inference.supply import SuppliedSession, WeightsSupply
 from heeler_server.options import ServerOptions
 from heeler_server.rpc.bank_service import add_bank_service
 from heeler_server.rpc.link_service import RobotLink
+from heeler_server.rpc.network_service import NetworkService
 from heeler_server.rpc.scheduler import Scheduler
 from heeler_server.trust.credentials import Trust
 from heeler_server.trust.interceptor import Access
-from heeler_server.vision import Vision, load_vision
 from heeler_server.web import create_app, http_config
 
 log = logging.getLogger(__name__)
 
 MAX_WORKERS = 8
+WAITING_WORKERS = 4
+"""For each core, where the networks run on a GPU or a cluster, and workers mostly wait."""
 MAX_CALLS = 2048
 TICK_S = 0.2
 
@@ -79,19 +79,32 @@ async def _serve(options: ServerOptions, ready: Callable[[Trust], None], stop: t
         stack.enter_context(_sole_use(options.data))
         _announce(options, trust, host, grpc_port, http_socket, secure=bool(tls))
 
-        vision = load_vision(options.detector, options.data / "models")
-        store = stack.enter_context(BankStore(options.data, robot_data=options.robot_data))
-        workers = min(os.cpu_count() or 1, MAX_WORKERS)
-        fleet = Fleet(
-            options.data, vision.name, vision.fallback, workers=workers, max_robots=options.max_robots
+        device, runtime = open_device(options.device)
+        cluster = stack.enter_context(RayCluster(options.ray, runtime)) if options.ray else None
+        network_service = NetworkService()
+        supply = WeightsSupply(
+            options.detector, options.data / "models", cluster or runtime, network_service.offer
         )
+        stack.callback(stop.set)
+        await asyncio.to_thread(supply.start, stop)
+        if supply.vision is None:
+            log.info("Server stopped before it had its weights.")
+            return
+        threading.Thread(target=supply.watch, args=[stop], name="weights", daemon=True).start()
+
+        store = stack.enter_context(BankStore(options.data))
+        workers = min(os.cpu_count() or 1, MAX_WORKERS) * (
+            WAITING_WORKERS if cluster or device != "cpu" else 1
+        )
+        fleet = Fleet(options.data, supply.vision.name, workers=workers, max_robots=options.max_robots)
+        _describe(fleet, supply, device, cluster)
         pool = stack.enter_context(ThreadPoolExecutor(workers, "vision"))
-        pool.submit(_warm_up, vision)
-        scheduler = Scheduler(fleet, pool, partial(Session, vision, store=store))
+        scheduler = Scheduler(fleet, pool, partial(SuppliedSession, supply, store))
         stack.push_async_callback(scheduler.drain)
 
         add_RobotLinkServicer_to_server(RobotLink(trust, fleet, scheduler), robots)
         add_bank_service(robots, store)
+        add_RobotNetworksServicer_to_server(network_service, robots)
         checks = health.aio.HealthServicer()
         await checks.set("heeler.v1.RobotLink", health_pb2.HealthCheckResponse.SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(checks, robots)
@@ -106,23 +119,27 @@ async def _serve(options: ServerOptions, ready: Callable[[Trust], None], stop: t
             await asyncio.sleep(0.01)
         fleet.keep([robot.name for robot in trust.robots()])
         log.info(
-            "Serving robots at %s and the dashboard at %s, with %s.",
+            "Serving robots at %s and the dashboard at %s, with %s on the %s.",
             trust.grpc_address,
             trust.dashboard_url,
-            vision.name,
+            supply.vision.name,
+            "GPU" if device == "cuda" else "CPU",
         )
         ready(trust)
         while not (stop.is_set() or serving.done()):
             await asyncio.sleep(TICK_S)
+            _describe(fleet, supply, device, cluster)
             fleet.keep([robot.name for robot in trust.robots()])
     log.info("Server stopped.")
 
 
-def _warm_up(vision: Vision) -> None:
-    """Load the compiled code while the first robot is still shaking hands."""
-    estimate = Estimate(State.TRACKING, Box(24, 8, 16, 16), 1.0)
-    offer = Offer(0, 0, 0.0, b"", (64, 64), target_id=1, estimate=estimate, introduces=True)
-    Session(vision, Hello(0, TrackerSettings())).answer(offer, np.zeros((64, 64, 3), np.uint8))
+def _describe(fleet: Fleet, supply: WeightsSupply, device: str, cluster: RayCluster | None) -> None:
+    assert supply.vision
+    problem = cluster.problem if cluster else None
+    fallback = " ".join(filter(None, [supply.shortfall, problem])) or None
+    fleet.describe(
+        supply.vision.name, fallback, f"Ray at {cluster.address}" if cluster and not problem else device
+    )
 
 
 async def _close_robots(robots: grpc.aio.Server) -> None:

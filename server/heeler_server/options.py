@@ -16,6 +16,8 @@ class ServerOptions:
     grpc_port: int = 50051
     http_port: int = 8000
     detector: Literal["auto", "yunet", "haar"] = "auto"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    ray: str | None = None
     advertise: str | None = None
     certificate: Path | None = None
     key: Path | None = None

@@ -31,6 +31,14 @@ def _option(name: str, **details: Any) -> Any:
 @_option("grpc-port", type=options.PORT, metavar="PORT", help="The robots' port.")
 @_option("http-port", type=options.PORT, metavar="PORT", help="The dashboard's port.")
 @_option("detector", type=click.Choice(["auto", "yunet", "haar"]), help="auto is YuNet, or else Haar.")
+@_option(
+    "device",
+    type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
+    help="auto is a GPU if one works.",
+)
+@_option(
+    "ray", metavar="HOST[:PORT]", help="Run the networks on this Ray cluster; docs/inference.md says how."
+)
 @_option("advertise", metavar="HOST[:PORT]", help="The address for join strings, if not this machine's own.")
 @_option("certificate", type=options.FILE, help="Your own certificate for the dashboard, as PEM.")
 @_option("key", type=options.FILE, help="The key of --certificate, unless that file holds it.")

@@ -46,10 +46,14 @@ class OnnxNetwork:
         options.log_severity_level = 4  # failures are raised
         # Unpack quantised weights once, and not on every run.
         options.add_session_config_entry("session.disable_quant_qdq", "1")
+        if "CUDAExecutionProvider" in providers:
+            onnxruntime.preload_dlls()  # CUDA and cuDNN, where pip has put them
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers=list(providers))
         except Exception as error:  # its errors share no base class
             raise HeelerError(f"These bytes are not a network that ONNX Runtime can run: {error}") from None
+        self.providers: list[str] = self._session.get_providers()
+        """Those that work, which may be fewer than were asked for."""
         self._input_names = [node.name for node in self._session.get_inputs()]
 
     def run(self, *inputs: Floats) -> list[Floats]:

@@ -13,6 +13,8 @@ import cv2
 import psutil
 from pydantic import BaseModel
 
+from heeler.networks.networks import Networks
+from heeler.networks.runtime import OnnxNetwork
 from heeler.tracker import Tracker
 from heeler.types.frame import Frame
 from heeler.types.messages import Feedback, Offer
@@ -21,17 +23,22 @@ from heeler_lab.evaluation.datasets import Sequence, load_dataset
 from heeler_robot.cameras.decoding import DEFAULT_FPS
 from heeler_robot.config import Config, load_dictionary
 from heeler_robot.link.link import Link
+from heeler_robot.networks.folder import NetworkFolder
 from heeler_robot.pipeline import Pipeline
 
 SAMPLES = 200
 
 
 class EnduranceJob(BaseModel):
+    """What the child process is to run."""
+
     folder: Path
     sequence: str
     config: Config
     seed: int
     frames: int
+    data: Path
+    """A robot's data folder, with its networks."""
 
 
 def memory_mb(job: EnduranceJob) -> Iterator[float]:
@@ -42,9 +49,11 @@ def memory_mb(job: EnduranceJob) -> Iterator[float]:
         box = truth[offer.frame_index % len(truth)]
         return Feedback(offer.sequence, offer.frame_index, offer.target_id, target=box, face=box)
 
-    config = job.config
+    config, networks = job.config, Networks.load(**NetworkFolder(job.data).read(), runtime=OnnxNetwork)
     pipeline = Pipeline(
-        Tracker(config.tracker, seed=job.seed, dictionary=load_dictionary(config.dictionary)),
+        Tracker(
+            config.tracker, seed=job.seed, dictionary=load_dictionary(config.dictionary), networks=networks
+        ),
         Link(EmulatedTransport(PROFILES["wifi"], answer, job.seed), config.link),
         box=sequence.first_box,
     )

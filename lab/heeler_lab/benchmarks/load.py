@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -23,47 +24,62 @@ from heeler.types.estimate import LOST, Estimate, State
 from heeler.types.frame import Frame
 from heeler.types.messages import NO_TARGET, Feedback, Hello, Status
 from heeler_lab.benchmarks.link_faults import FRAME_S, await_server
+from heeler_lab.evaluation.datasets import has_labels, load_dataset
+from heeler_lab.evaluation.peers import stock_detector
 from heeler_robot.cameras.files import read_frames
 from heeler_robot.link.grpc_transport import GrpcTransport
 from heeler_robot.link.link import Link, LinkSettings, Target
 from heeler_server.local import LocalServer, local_server
 from heeler_server.trust.credentials import Trust
+from heeler_server.vision import weights
 
-FRAME_SIZE = (640, 480)
+WIDTH_PX = 640
+YARDSTICK_SIZE = (640, 480)
 MAX_FOOTAGE_S = 5.0
 WARM_UP_S = 10.0
-FRESH_S = 0.5
+FRESH_S = 0.4
+LOST_AFTER_S = 1.0
 VIEWER_LIFE_S = 8.0
 NO_PARTICLES = np.empty((0, 2))
 
 
 @dataclass(frozen=True)
 class LoadResult:
+    """What the robots got, and what that cost the server."""
+
     robots: int
     refused: int
     answers_hz: list[float]
     """Of each robot that was not refused."""
     ages_s: list[float]
     """From capture to answer."""
-    faces: float
+    detections: float
     """Detections an answer."""
     identified: float
     """The share of answers that name the target."""
     memory_mb: list[float]
     """The server's, once a second."""
     server_cores: float
+    yunet_ms: float
+    """The CPU time of one pass of OpenCV's YuNet at 640x480, in the same run."""
+    pictures_hz: float
+    """Received by all the live viewers together."""
 
     def __str__(self) -> str:
         least, median, most = np.percentile(self.answers_hz, [0, 50, 100])
         usual_ms, late_ms = np.percentile(self.ages_s, [50, 95]) * 1000
         fresh = np.mean(np.less(self.ages_s, FRESH_S))
         first, midway, last = (self.memory_mb[at] for at in (0, len(self.memory_mb) // 2, -1))
+        answer_ms = 1000 * self.server_cores / sum(self.answers_hz)
         return (
             f"{self.robots} robots: {len(self.answers_hz)} served, {self.refused} refused (server full)\n"
             f"  answers a second  least {least:.1f}, median {median:.1f}, most {most:.1f}\n"
             f"  age of an answer  median {usual_ms:.0f} ms, 95th percentile {late_ms:.0f} ms, "
             f"{fresh:.1%} under {FRESH_S * 1000:.0f} ms\n"
-            f"  in an answer      {self.faces:.1f} faces, the target in {self.identified:.0%}\n"
+            f"  in an answer      {self.detections:.1f} detections, the target in {self.identified:.0%}\n"
+            f"  CPU an answer     {answer_ms:.1f} ms, or {answer_ms / self.yunet_ms:.2f} YuNet passes "
+            f"of {self.yunet_ms:.1f} ms\n"
+            f"  live viewers      {self.pictures_hz:.1f} pictures a second in all\n"
             f"  server            {self.server_cores:.2f} cores, {first:.0f} MB at the start, "
             f"{midway:.0f} midway, {last:.0f} at the end"
         )
@@ -78,6 +94,7 @@ class _Robot:
         self._person = person
         self._target = Target()
         self._estimate = LOST
+        self._borne_out_at_s = 0.0
         self._offered: dict[int, Frame] = {}
 
     def step(self, frame: Frame) -> None:
@@ -92,6 +109,10 @@ class _Robot:
 
     def _take(self, feedback: Feedback, frame: Frame, now_s: float) -> None:
         self.answers.append((now_s - frame.captured_at_s, feedback))
+        if feedback.bears_out:
+            self._borne_out_at_s = now_s
+        elif feedback.contradicted or now_s - self._borne_out_at_s > LOST_AFTER_S:
+            self._estimate = LOST
         if feedback.target:
             self._estimate = Estimate(State.TRACKING, feedback.target, 1.0)
             if self._target.id == NO_TARGET:
@@ -99,14 +120,17 @@ class _Robot:
                 self._link.introduce(frame, feedback.target, self._target)
 
 
-def measure_load(footage: Path, count: int, seconds: float, viewers: int) -> LoadResult:
+def measure_load(
+    footage: Path, count: int, seconds: float, viewers: int, stalled: int = 0, **server_options: Any
+) -> LoadResult:
     """Each robot follows a named person, so identity and the bank are at work. A refused robot leaves."""
     cv2.setNumThreads(1)
     images = _at_camera_rate(footage)
     images += images[-2:0:-1]  # there and back, so that nobody jumps
+    yunet_ms = _yunet_ms(images)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        server = stack.enter_context(local_server(folder / "server", detector="yunet"))
+        server = stack.enter_context(local_server(folder / "server", detector="yunet", **server_options))
         hello = Hello(1, TrackerSettings())
         robots = []
         for number in range(count):  # in turn: one process cannot make a hundred handshakes at once
@@ -123,7 +147,7 @@ def measure_load(footage: Path, count: int, seconds: float, viewers: int) -> Loa
         for robot in robots:
             robot.answers.clear()
         process.cpu_percent()
-        with _stalled_viewers(server, Trust(folder / "server").login_token, viewers):
+        with _viewers(server, Trust(folder / "server").login_token, viewers, stalled) as pictures:
             memory_mb = _play(robots, images, seconds, process)
             cores = process.cpu_percent() / 100
     answers = [answer for robot in robots for answer in robot.answers]
@@ -134,26 +158,39 @@ def measure_load(footage: Path, count: int, seconds: float, viewers: int) -> Loa
         refused=count - len(robots),
         answers_hz=[len(robot.answers) / seconds for robot in robots],
         ages_s=[age_s for age_s, _ in answers],
-        faces=statistics.fmean(len(feedback.detections) for _, feedback in answers),
+        detections=statistics.fmean(len(feedback.detections) for _, feedback in answers),
         identified=statistics.fmean(feedback.target is not None for _, feedback in answers),
         memory_mb=memory_mb,
         server_cores=cores,
+        yunet_ms=yunet_ms,
+        pictures_hz=sum(pictures) / seconds,
     )
 
 
 def _at_camera_rate(footage: Path) -> list[Image]:
     images: list[Image] = []
+    footage = load_dataset(footage)[0].source if footage.is_dir() and has_labels(footage) else footage
     for frame in takewhile(lambda frame: frame.captured_at_s < MAX_FOOTAGE_S, read_frames(footage)):
-        images += [vga(frame.image)] * (round(frame.captured_at_s / FRAME_S) + 1 - len(images))
+        images += [as_sent(frame.image)] * (round(frame.captured_at_s / FRAME_S) + 1 - len(images))
     return images
 
 
-def vga(image: Image) -> Image:
-    """Scaled and cropped to 640x480."""
+def as_sent(image: Image) -> Image:
+    """Scaled to `WIDTH_PX`."""
     height, width = image.shape[:2]
-    scale = max(FRAME_SIZE[0] / width, FRAME_SIZE[1] / height)
-    large = cv2.resize(image, None, fx=scale, fy=scale)
-    return cv2.getRectSubPix(large, FRAME_SIZE, ((large.shape[1] - 1) / 2, (large.shape[0] - 1) / 2))
+    return cv2.resize(
+        image, (WIDTH_PX, max(1, round(height * WIDTH_PX / width))), interpolation=cv2.INTER_AREA
+    )
+
+
+def _yunet_ms(images: list[Image]) -> float:
+    weights.fetch(weights.YUNET)
+    detect, times_s = stock_detector("yunet"), []
+    for image in images[::10]:
+        sized, began_s = cv2.resize(image, YARDSTICK_SIZE), time.thread_time()
+        detect(sized)
+        times_s.append(time.thread_time() - began_s)
+    return 1000 * statistics.median(times_s)
 
 
 def _play(robots: list[_Robot], images: list[Image], seconds: float, server: psutil.Process) -> list[float]:
@@ -171,33 +208,41 @@ def _play(robots: list[_Robot], images: list[Image], seconds: float, server: psu
 
 
 @contextmanager
-def _stalled_viewers(server: LocalServer, token: str, count: int) -> Iterator[None]:
-    """Viewers that keep asking for video and never read it. They come back, since the server ends them."""
-    done = threading.Event()
+def _viewers(server: LocalServer, token: str, live: int, stalled: int) -> Iterator[list[int]]:
+    """Yields each viewer's count of pictures. A stalled one never reads, and comes back when thrown off."""
+    done, pictures = threading.Event(), [0] * (live + stalled)
     url = server.dashboard_url.replace("http", "ws", 1)
+    options: dict[str, Any] = {"additional_headers": {"Authorization": f"Bearer {token}"}, "proxy": None}
 
-    def stall(number: int) -> None:
-        while not done.is_set():
+    def view(number: int, robot: int) -> None:
+        with connect(
+            f"{url}/api/robot/video?name=robot-{robot}", max_queue=1, close_timeout=0.1, **options
+        ) as video:
             leave_at_s = time.monotonic() + VIEWER_LIFE_S
-            with (
-                suppress(WebSocketException, OSError),
-                connect(
-                    f"{url}/api/robot/video?name=robot-{number}",
-                    additional_headers={"Authorization": f"Bearer {token}"},
-                    proxy=None,
-                    max_queue=1,
-                    close_timeout=0.1,
-                ) as viewer,
-            ):
-                while not done.wait(0.2) and time.monotonic() < leave_at_s:
-                    viewer.send('{"type":"next"}')
+            while number >= live and not done.wait(0.2) and time.monotonic() < leave_at_s:
+                video.send('{"type":"next"}')
+            if number < live:
+                with connect(f"{url}/api/live", close_timeout=0.1, **options) as status:
+                    while not done.is_set():
+                        video.send('{"type":"next"}')
+                        while not isinstance(video.recv(VIEWER_LIFE_S), bytes):
+                            pass
+                        pictures[number] += 1
+                        with suppress(TimeoutError):
+                            while status.recv(0):
+                                pass
+
+    def keep_viewing(number: int) -> None:
+        while not done.is_set():
+            with suppress(WebSocketException, OSError):
+                view(number, number if number < live else number - live)
             done.wait(0.2)
 
-    threads = [threading.Thread(target=stall, args=[number]) for number in range(count)]
+    threads = [threading.Thread(target=keep_viewing, args=[number]) for number in range(len(pictures))]
     for thread in threads:
         thread.start()
     try:
-        yield
+        yield pictures
     finally:
         done.set()
         for thread in threads:

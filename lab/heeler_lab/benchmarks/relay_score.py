@@ -19,7 +19,7 @@ from heeler_lab.benchmarks.relay import Relay
 from heeler_lab.emulation import PROFILES, LinkProfile
 from heeler_lab.evaluation.datasets import Sequence, load_dataset
 from heeler_lab.evaluation.measures import score
-from heeler_lab.offline import Offline
+from heeler_lab.offline import Offline, networks_for
 from heeler_robot.cameras.playback import play
 from heeler_robot.config import Config, load_dictionary
 from heeler_robot.link.grpc_transport import GrpcTransport
@@ -84,7 +84,12 @@ def through_relay(
         GrpcTransport(relay.reroute(server.join), data_dir, f"run-{hello.run_id}", hello) as transport,
     ):
         link = Link(transport, config.link, config.tracker.detection.every_n_frames)
-        tracker = Tracker(config.tracker, seed=seed, dictionary=load_dictionary(config.dictionary))
+        tracker = Tracker(
+            config.tracker,
+            seed=seed,
+            dictionary=load_dictionary(config.dictionary),
+            networks=networks_for(config.tracker, download=False),
+        )
         pipeline = Pipeline(tracker, link, box=sequence.first_box)
         await_server(transport)
         track: list[Box | None] = [None] * len(sequence.truth)

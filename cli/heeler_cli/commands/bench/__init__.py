@@ -38,11 +38,11 @@ def tracker(
     detector: str,
     dictionary: Path | None,
 ) -> None:
-    """Time Heeler beside KCF, CSRT and YuNet, and watch the client's memory.
+    """Time Heeler beside TrackerNano and a detector on the robot, and watch the client's memory.
 
     With no DATASET, the footage is rendered by the simulator. Allow about five minutes.
 
-    Example: heeler bench ../shared/data/faces --frames 100 --memory-frames 0
+    Example: heeler bench DATASET --frames 100 --memory-frames 0
     """
     from heeler_lab.benchmarks.speed import bench
     from heeler_robot.config import load_config, with_dictionary
@@ -70,5 +70,5 @@ def tracker(
 def command() -> None:
     """Measure speed and memory. With no COMMAND, runs `tracker`.
 
-    Example: heeler bench ../shared/data/faces
+    Example: heeler bench --frames 100 --memory-frames 0
     """

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,21 +16,24 @@ def _hush_links() -> None:
 
 @click.command()
 @click.argument("footage", type=click.Path(path_type=Path))
-@click.option(
-    "--robots", type=click.IntRange(1, 256), multiple=True, default=[12, 120], help="May be repeated."
-)
+@click.option("--robots", type=click.IntRange(1, 256), multiple=True, default=[24], help="May be repeated.")
 @click.option("--seconds", type=click.IntRange(2, 3600), default=30, help="How long to measure each count.")
-@click.option("--viewers", type=click.IntRange(0, 16), default=4, help="Dashboard viewers that never read.")
-def load(footage: Path, robots: tuple[int, ...], seconds: int, viewers: int) -> None:
-    """Measure a real server while many robots send it FOOTAGE at 640x480.
+@click.option("--viewers", type=click.IntRange(0, 8), default=3, help="Dashboard viewers that watch live.")
+@click.option("--stalled", type=click.IntRange(0, 8), default=0, help="Viewers that never read.")
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="As for `serve`.")
+@click.option("--ray", metavar="HOST:PORT", help="As for `serve`.")
+def load(
+    footage: Path, robots: tuple[int, ...], seconds: int, viewers: int, stalled: int, **server: Any
+) -> None:
+    """Measure a real server while many robots send it FOOTAGE, 640 pixels wide.
 
-    Example: heeler bench load two-faces.mp4 --robots 12
+    Example: heeler bench load crowd.mp4 --robots 24
     """
     from heeler_lab.benchmarks.load import measure_load
 
     _hush_links()
     for count in robots:
-        click.echo(measure_load(footage, count, seconds, min(viewers, count)))
+        click.echo(measure_load(footage, count, seconds, min(viewers, count), min(stalled, count), **server))
 
 
 @click.command()
@@ -38,7 +42,7 @@ def load(footage: Path, robots: tuple[int, ...], seconds: int, viewers: int) -> 
 def relay(dataset: Path, config: Path | None, preset: str | None, seed: int) -> None:
     """Score DATASET in real time over gRPC through a faulty relay, beside the emulated link.
 
-    Example: heeler bench relay ../shared/data/faces
+    Example: heeler bench relay DATASET
     """
     from heeler_lab.benchmarks.relay_score import compare_links
     from heeler_robot.config import load_config
@@ -56,9 +60,9 @@ def faults(footage: Path) -> None:
     Example: heeler bench faults walk.mp4
     """
     from heeler_lab.benchmarks.link_faults import time_faults
-    from heeler_lab.benchmarks.load import vga
+    from heeler_lab.benchmarks.load import as_sent
     from heeler_robot.cameras.files import read_frames
 
     _hush_links()
-    for line in time_faults(vga(next(read_frames(footage)).image)):
+    for line in time_faults(as_sent(next(read_frames(footage)).image)):
         click.echo(line)

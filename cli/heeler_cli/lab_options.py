@@ -11,6 +11,7 @@ detector = click.option(
     help="auto is YuNet, or else Haar.",
 )
 dictionary = click.option("--dictionary", type=FILE, help="A trained dictionary; adds the dictionary cue.")
+topic = click.option("--topic", metavar="NAME", help="The image topic of a ROS bag that has several.")
 
 LINKS = "lan, wifi, flaky, cut, or settings such as delay=0.5,jitter=0.1,loss=0.05,up=2,down=3,kbit=256"
 

@@ -1,23 +1,30 @@
 """Runs the robot's pipeline again on a recording: its frames, feedback, commands and odometry."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 from pydantic import ValidationError
 
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
+from heeler.networks.networks import Networks
 from heeler.tracker import Tracker
 from heeler.types.frame import Frame
 from heeler.types.messages import Command, Feedback, Offer, Receipt, Status
 from heeler.warm_up import warm_up
-from heeler_robot.bases.base import DriveCommand, Reading
+from heeler_lab.played_base import PlayedBase
 from heeler_robot.config import Config
 from heeler_robot.files.recorded_bank import read_bank
-from heeler_robot.files.recording import BANK, DICTIONARY, HEADER, Recording
+from heeler_robot.files.recording import BANK, DICTIONARY, HEADER, RecordedStep, Recording
 from heeler_robot.following.pilot import Pilot
 from heeler_robot.link.link import Link
+from heeler_robot.operator.lock import KEPT_FRAMES
 from heeler_robot.pipeline import Pipeline, StepRecord
+from heeler_robot.safety.rules import SafetySettings
+from heeler_server.networks import load_networks
 
 
 def recorded_config(recording: Recording) -> Config:
@@ -38,17 +45,31 @@ class Replay:
     """The pipeline is the real one. Only its link and its base are played from the recording."""
 
     def __init__(
-        self, recording: Recording, config: Config, seed: int, dictionary: Dictionary | None
+        self,
+        recording: Recording,
+        config: Config,
+        seed: int,
+        dictionary: Dictionary | None,
+        networks: Networks | None = None,
     ) -> None:
+        """`networks` are those on this machine unless given. They are used from where the run had its own."""
         warm_up(config.tracker, dictionary)
         header = recording.header
         self._recording = recording
-        self._transport, self._base = _RecordedTransport(), _RecordedBase()
+        self._networks = networks or load_networks(download=False)
+        answered, has_base, has_scans = set(), False, False
+        for entry in recording.entries():
+            answered |= {message.frame_index for message in entry.arrived if isinstance(message, Feedback)}
+            has_base |= bool(entry.readings or entry.holding)
+            has_scans |= header.version > 1 and any(reading.scans for reading in entry.readings)
+        self._transport = _RecordedTransport()
+        self._link = _RecordedLink(self._transport, config, recording, answered)
+        self.base = PlayedBase(config, has_scans=has_scans, recorded=_recorded_safety(recording))
         self._stored = read_bank(recording.folder / BANK, config.tracker)
         self.pipeline = Pipeline(
             Tracker(config.tracker, seed=seed, dictionary=dictionary),
-            _RecordedLink(self._transport, config, recording),
-            Pilot(self._base, config.camera, config.follow),
+            self._link,
+            Pilot(self.base, config.camera, config.follow) if has_base else None,
             box=header.box,
             person=header.person,
             auto_start=header.auto_start,
@@ -57,15 +78,24 @@ class Replay:
 
     def turns(self) -> Iterator[StepRecord]:
         """What came with a turn whose image is missing is handed over with the next."""
+        tracker, none = self.pipeline.tracker, Networks()
         for entry in self._recording.entries():
             self._transport.waiting += entry.arrived
-            self._base.waiting += entry.readings
-            self.pipeline.tracker.stored = self._stored if entry.stored_bank else None
+            self._link.passed.append(entry)
+            self.base.add(entry.readings)
+            tracker.stored = self._stored if entry.stored_bank else None
+            tracker.networks = self._networks if entry.networks else none
             if frame := self._recording.frame(entry):
                 began_s = time.thread_time()
                 turn = self.pipeline.step(frame, entry.now_s)
                 self.robot_cpu_s = time.thread_time() - began_s
-                yield turn
+                yield replace(turn, link_up=entry.link_up is not False)
+
+
+def _recorded_safety(recording: Recording) -> SafetySettings | None:
+    with suppress(ValidationError):
+        return SafetySettings.model_validate(recording.header.config.get("safety", {}))
+    return None
 
 
 class _RecordedTransport:
@@ -89,40 +119,18 @@ class _RecordedTransport:
 class _RecordedLink(Link):
     """Offers the frames that the server answered, and no others."""
 
-    def __init__(self, transport: _RecordedTransport, config: Config, recording: Recording) -> None:
+    def __init__(
+        self, transport: _RecordedTransport, config: Config, recording: Recording, answered: set[int]
+    ) -> None:
         super().__init__(transport, config.link)
         self._recording = recording
-        self._answered_frames = {
-            message.frame_index
-            for entry in recording.entries()
-            for message in entry.arrived
-            if isinstance(message, Feedback)
-        }
+        self._answered_frames = answered
+        self.passed: deque[RecordedStep] = deque(maxlen=KEPT_FRAMES)
+        """The steps in whose frames an operator may still choose."""
 
     def wants_frame(self, frame: Frame, now_s: float) -> bool:
         return frame.index in self._answered_frames
 
     def offered(self, frame_index: int) -> Frame | None:
-        entry = next((entry for entry in self._recording.entries() if entry.frame == frame_index), None)
+        entry = next((entry for entry in self.passed if entry.frame == frame_index), None)
         return self._recording.frame(entry) if entry else None
-
-
-class _RecordedBase:
-    def __init__(self) -> None:
-        self.waiting: list[Reading] = []
-        self.latched: str | None = None
-        self.holding: str | None = None
-        self.connected = True
-
-    def readings(self, now_s: float) -> list[Reading]:
-        readings, self.waiting = self.waiting, []
-        return readings
-
-    def drive(self, order: DriveCommand) -> None:
-        pass
-
-    def latch(self, reason: str) -> None:
-        self.latched = reason
-
-    def release(self) -> None:
-        self.latched = None

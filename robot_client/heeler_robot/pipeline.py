@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from heeler.networks.networks import Networks
 from heeler.tracker import Tracker
 from heeler.types.arrays import Warp
 from heeler.types.box import Box
-from heeler.types.estimate import Estimate, State
+from heeler.types.estimate import Estimate
 from heeler.types.frame import Frame
 from heeler.types.lock import LockState
-from heeler.types.messages import Command, Feedback, Receipt, Status
+from heeler.types.messages import BaseStatus, Command, Feedback, Receipt, Status
 from heeler.types.names import check_name
 from heeler_robot.bases.base import DriveCommand, Reading
 from heeler_robot.bases.no_base import NoBase
@@ -44,6 +45,12 @@ class StepRecord:
     lock_reason: str
     readings: list[Reading]
     order: DriveCommand
+    base: BaseStatus | None = None
+    """With why it waits, and the floor view. `None` if nothing is driven."""
+    loss_cause: str | None = None
+    link_up: bool = True
+    networks: bool = True
+    """The tracker had at least one of its networks."""
 
     @property
     def trusted(self) -> bool:
@@ -78,7 +85,6 @@ class Pipeline:
         self._auto_start = auto_start
         self._bank_copy = bank_copy
         self._newest: Frame | None = None
-        self._detected: Box | None = None
         self._between_frames: list[Feedback | Command] = []
 
     def step(self, frame: Frame, now_s: float, commands: Iterable[Command] = ()) -> StepRecord:
@@ -89,13 +95,26 @@ class Pipeline:
         self.lock.update(frame, estimate, self.tracker.identified, now_s)
         self.motion_check.see(frame, self.pilot.readings, estimate.box)
         self.pilot.camera_fault = self.motion_check.reason
-        order = self.pilot.steer(frame, estimate, self.lock.state)
-        self._tell_server(frame, estimate, now_s)
+        order = self.pilot.steer(frame, estimate, self.lock.state, self.tracker.body)
+        base = self.pilot.status() if self.drives else None
+        self._tell_server(frame, estimate, base, now_s)
 
         arrived, self._between_frames, self._newest = self._between_frames, [], frame
         lock = self.lock
         return StepRecord(
-            frame, now_s, arrived, warp, estimate, lock.state, lock.reason, self.pilot.readings, order
+            frame,
+            now_s,
+            arrived,
+            warp,
+            estimate,
+            lock.state,
+            lock.reason,
+            self.pilot.readings,
+            order,
+            base=base,
+            loss_cause=self.tracker.loss_cause,
+            link_up=self.link.up,
+            networks=self.tracker.networks != Networks(),
         )
 
     def listen(self, now_s: float, commands: Iterable[Command] = ()) -> None:
@@ -121,16 +140,11 @@ class Pipeline:
         self._notice_new_target(chosen=self._auto_start)
         if applied:
             self.pilot.ranging.note(feedback)
-            self._detected = feedback.target or self._detected
 
     def _track(self, frame: Frame, warp: Warp | None) -> Estimate:
         box, self._first_box = self._first_box, None
         estimate = self.tracker.begin(frame, box) if box else self.tracker.step(frame, warp)
         self._notice_new_target(chosen=box is not None)
-        detected, self._detected = self._detected, None
-        if detected and self.tracker.settings.policy == "detections":
-            # Feedback always comes after its frame, so such a tracker has nothing for the present one.
-            return Estimate(State.COASTING, detected, 1.0)
         return estimate
 
     def _choose(self, frame: Frame, box: Box) -> None:
@@ -153,8 +167,8 @@ class Pipeline:
         bank_copy.follow(self.lock.person)
         self.tracker.stored = bank_copy.bank
 
-    def _tell_server(self, frame: Frame, estimate: Estimate, now_s: float) -> None:
-        lock, base = self.lock, self.pilot.status() if self.drives else None
+    def _tell_server(self, frame: Frame, estimate: Estimate, base: BaseStatus | None, now_s: float) -> None:
+        lock = self.lock
         trusted = lock.state.may_approach
         self.link.report(
             Status(

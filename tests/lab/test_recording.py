@@ -1,6 +1,7 @@
 import csv
 import itertools
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -19,9 +20,11 @@ from heeler.types.frame import Frame
 from heeler.types.lock import LockState
 from heeler.types.messages import Action, Command, Feedback
 from heeler_lab.emulation import PROFILES, EmulatedTransport
+from heeler_lab.played_base import PlayedBase
 from heeler_lab.replay import Replay, recorded_config
+from heeler_lab.reports.annotate import annotated, captions
 from heeler_lab.track import TrackJob, track
-from heeler_robot.bases.base import Pose, Reading, Velocity
+from heeler_robot.bases.base import BaseLimits, Pose, Reading, Velocity
 from heeler_robot.cameras.files import count_frames, read_frames
 from heeler_robot.config import Config, load_config
 from heeler_robot.files import recorder as recorder_module
@@ -34,6 +37,7 @@ from support.footage import moving_patch, shade, write_video
 
 IMAGES, BOXES = moving_patch(60)
 START_S = 5000.0
+SETTINGS = "camera.pitch_deg = 0\ncamera.height_m = 1\nfollow.target_size_m = 0.85\n"
 
 
 def plain_turn(index):
@@ -126,6 +130,71 @@ def test_replay_follows_an_operators_choice_and_uses_the_stored_bank(tmp_path):
     assert replay.pipeline.tracker.estimate.box.overlap(BOXES[3]) > 0.7
 
 
+@pytest.fixture(scope="module")
+def driven(tmp_path_factory):
+    """An object some metres ahead of a base that stands. The bumper is pressed, and then the object goes."""
+    folder = tmp_path_factory.mktemp("driven")
+    (folder / "settings.toml").write_text(SETTINGS)
+    config = load_config(folder / "settings.toml")
+    base = PlayedBase(config)
+    pilot = Pilot(base, config.camera, config.follow)
+    link = Link(EmulatedTransport(PROFILES["cut"], None), config.link)
+    link.offer = lambda *_: None
+    pipeline = Pipeline(Tracker(), link, pilot, box=BOXES[0])
+    with Recorder(folder / "run", config, box=BOXES[0]) as recorder:
+        for index in range(60):
+            holding = "a bumper is pressed" if 30 <= index < 33 else None
+            base.add([Reading(index / 10, Pose(0, 0, 0), Velocity.ZERO, None, holding)])
+            image = IMAGES[index] if index < 35 else shade(0, (160, 120))
+            recorder.write(pipeline.step(Frame(index, index / 10, image), index / 10))
+    return folder
+
+
+def test_each_loss_and_hold_is_recorded_with_its_cause(driven):
+    steps = list(Recording(driven / "run").entries())
+    assert steps[20].lock is LockState.CHOSEN and not (steps[20].holding or steps[20].loss_cause)
+    assert steps[20].person_m[0] > 2 and steps[31].holding == "a bumper is pressed"
+    assert steps[-1].estimate == LOST and steps[-1].lock is LockState.UNVERIFIED and steps[-1].lock_reason
+    assert all(step.loss_cause and step.holding for step in steps if step.estimate == LOST)
+
+
+def test_a_replay_under_other_settings_gives_and_shows_their_orders(driven, tmp_path):
+    def replayed(settings):
+        config = settings and tmp_path / "other.toml"
+        if config:
+            config.write_text(SETTINGS + settings)
+        track(
+            TrackJob(str(driven / "run"), config=config, orders=tmp_path / "o.csv", video=tmp_path / "v.mp4")
+        )
+        rows = list(csv.DictReader((tmp_path / "o.csv").read_text().splitlines()))
+        assert (rows[31]["speed_m_s"], rows[31]["holding"]) == ("0.000", "a bumper is pressed")
+        return max(float(row["speed_m_s"]) for row in rows), (tmp_path / "v.mp4").read_bytes()
+
+    changes = None, "safety.max_speed_m_s = 0.1", "follow.distance_m = 4"
+    speeds_m_s, videos = zip(*map(replayed, changes), strict=True)
+    assert speeds_m_s[0] > 0.3 and speeds_m_s[1] == pytest.approx(0.1, abs=0.01) and speeds_m_s[2] == 0
+    assert len(set(videos)) == 3
+
+
+@pytest.mark.parametrize(("recorded_m_s", "allowed_m_s"), [(0.4, 1.0), (0.3, 0.3)])
+def test_a_replay_lifts_a_limit_that_was_a_setting_and_keeps_the_bases_own(recorded_m_s, allowed_m_s):
+    base = PlayedBase(Config(safety={"max_speed_m_s": 1.0}), recorded=Config().safety)
+    base.add(
+        [Reading(0, Pose(0, 0, 0), Velocity.ZERO, None, None, limits=BaseLimits(top_speed_m_s=recorded_m_s))]
+    )
+    assert base.readings(0)[0].limits.top_speed_m_s == allowed_m_s
+
+
+def test_a_replays_video_says_range_speed_and_cause_and_draws_the_floor(driven):
+    recording = Recording(driven / "run")
+    turns = list(Replay(recording, recorded_config(recording), 0, None).turns())
+    assert re.fullmatch(r"range \d\.\d\d m, speed 0\.\d\d m/s, turn .* rad/s", captions(turns[20], True)[1])
+    assert captions(turns[31], True)[-1] == "holding: a bumper is pressed"
+    assert f"lost: {turns[-1].loss_cause}" in captions(turns[-1], True)
+    floorless = replace(turns[20], base=replace(turns[20].base, floor=None))
+    assert cv2.absdiff(annotated(turns[20], True), annotated(floorless, True))[-40:, -40:].mean() > 20
+
+
 def test_stalled_disk_costs_images_but_never_holds_the_loop(tmp_path, monkeypatch):
     unstuck = threading.Event()
     monkeypatch.setattr(recorder_module.os, "fsync", lambda _: unstuck.wait())
@@ -177,8 +246,8 @@ def test_recording_and_track_of_a_killed_run_are_readable(tmp_path):
 
 def test_recording_of_another_version_is_refused_by_name(tmp_path):
     record_plain(tmp_path, 1)
-    (tmp_path / "recording.json").write_text(json.dumps({"version": 2}))
-    with pytest.raises(HeelerError, match="version 2"):
+    (tmp_path / "recording.json").write_text(json.dumps({"version": 3}))
+    with pytest.raises(HeelerError, match="version 3"):
         read_frames(tmp_path)
 
 

@@ -13,7 +13,7 @@ COPIES = click.Choice(["original", "mirrored", "smaller", "larger", "grey", "dro
 
 
 @click.command()
-@click.argument("dataset", type=options.FOLDER)
+@click.argument("dataset", type=click.Path(path_type=Path))
 @click.option(
     "--out", type=options.FOLDER, default="heeler-eval", help="Folder for results.json and report.html."
 )
@@ -37,18 +37,19 @@ COPIES = click.Choice(["original", "mirrored", "smaller", "larger", "grey", "dro
 @options.tracker_options
 @lab_options.detector
 @lab_options.dictionary
+@lab_options.topic
 @click.option(
     "--cache",
     type=options.FOLDER,
     default=lambda: platformdirs.user_cache_path("heeler", appauthor=False) / "peers",
     show_default="heeler/peers in your user cache folder",
-    help="Folder that keeps the peers' boxes between runs.",
+    help="Folder that keeps the peers' boxes and the server's network outputs between runs.",
 )
 def command(out: Path, by_sequence: bool, **plan: Any) -> None:
     """Score Heeler and stock trackers on footage with ground truth, under slow and broken links.
 
-    DATASET is a sequence in OTB's layout, a recording, or a folder of either; docs/evaluation.md has the
-    layouts. A recording is scored against the detector, with the link cut.
+    DATASET is a sequence in OTB's layout, a recording, a ROS bag, or a folder of those; docs/evaluation.md
+    has the layouts. Footage with no labels is scored against the detector, with the link cut.
 
     Example: heeler eval DATASET --system heeler --link wifi --no-sweeps
     """

@@ -16,11 +16,13 @@ from heeler_cli import lab_options, options
 @lab_options.dictionary
 @click.option("--out", type=options.FILE, help="Write the track to this CSV file.")
 @click.option("--video", type=options.FILE, help="Write the frames, with the track drawn on, to this video.")
+@click.option("--orders", type=options.FILE, help="Write what the base would be told to this CSV file.")
+@lab_options.topic
 def command(box: tuple[float, ...] | None, **job: Any) -> None:
     """Track one person through a video, with the detector behind an emulated link.
 
-    INPUT is a video, a folder of images, a camera, a stream or a recording. With no --box, the largest
-    steady face is the target. A recording is replayed with its own settings, feedback, commands and
+    INPUT is a video, a folder of images, a camera, a stream, a ROS bag or a recording. With no --box,
+    Heeler picks somebody. A recording is replayed with its own settings, feedback, commands and
     odometry; --link or --box asks the detector afresh.
 
     Example: heeler track walk.mp4 --link flaky --out walk.csv --video tracked.mp4
@@ -30,5 +32,5 @@ def command(box: tuple[float, ...] | None, **job: Any) -> None:
 
     lab_options.use_one_thread()
     click.echo(track(TrackJob(box=Box(*box) if box else None, **job)))
-    if not (job["out"] or job["video"]):
+    if not (job["out"] or job["video"] or job["orders"]):
         click.echo("Nothing was saved. Add --out FILE.csv for the track, or --video FILE.mp4 to watch it.")

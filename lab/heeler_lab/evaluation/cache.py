@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from heeler.types.frame import Frame
 from heeler_lab.evaluation import peers, reid_peer
 from heeler_lab.evaluation.datasets import Sequence, Span
-from heeler_robot.cameras.files import count_frames, read_frames
+from heeler_robot.cameras.files import count_frames
 
 MAX_DECODED_BYTES = 1_500_000_000
 
@@ -61,10 +61,10 @@ class DecodedVideo:
             return sequence
         if self._source != sequence.source:
             self._source, self._frames = None, []
-            footage = read_frames(sequence.source)
+            footage = span.whole(sequence.source)
             frames = [next(footage)]
             room = MAX_DECODED_BYTES // frames[0].image.nbytes
-            if (count_frames(sequence.source) or 0) <= room:
+            if (span.bag.frame_count if span.bag else count_frames(sequence.source) or 0) <= room:
                 frames += islice(footage, room)
                 self._frames = frames if len(frames) <= room else []
             self._source = sequence.source

@@ -19,7 +19,8 @@ DROPPED_SHARE = 1 / 3
 
 def mirrored(sequence: Sequence) -> Sequence:
     width = next(sequence.frames()).size[0]
-    return _moved(_painted(sequence, lambda image: cv2.flip(image, 1)), -1, width, 1)
+    flipped = _painted(replace(sequence, readings=()), lambda image: cv2.flip(image, 1))
+    return _moved(flipped, -1, width, 1)
 
 
 def grey(sequence: Sequence) -> Sequence:

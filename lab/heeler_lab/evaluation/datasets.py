@@ -14,8 +14,11 @@ from natsort import natsorted, ns
 from heeler.errors import HeelerError
 from heeler.types.box import Box
 from heeler.types.frame import Frame
+from heeler_lab.bags.reader import Bag, is_bag
 from heeler_lab.evaluation.tables import Row, read_table
+from heeler_robot.bases.base import Reading
 from heeler_robot.cameras.files import count_frames, read_frames
+from heeler_robot.cameras.lens import CameraSettings
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +37,13 @@ class Span:
 
     start: int = 0
     stop: int | None = None
+    bag: Bag | None = None
 
     def __call__(self, source: Path) -> Iterator[Frame]:
-        return self.of(read_frames(source))
+        return self.of(self.whole(source))
+
+    def whole(self, source: Path) -> Iterator[Frame]:
+        return self.bag.frames() if self.bag else read_frames(source)
 
     def of(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         return (replace(f, index=f.index - self.start) for f in islice(frames, self.start, self.stop))
@@ -60,12 +67,18 @@ class Sequence:
     reader: Callable[[Path], Iterator[Frame]] = Span()
     gaps_are_absences: bool = True
     """Whether a frame with no true box has the target out of view, and not merely unlabelled."""
+    readings: tuple[Reading, ...] = ()
+    """The base's odometry, on the frames' clock."""
+    camera: CameraSettings | None = None
+    """How the camera sat on that base."""
 
     def frames(self) -> Iterator[Frame]:
         return self.reader(self.source)
 
 
-def load_dataset(folder: Path, faults: dict[str, str] | None = None) -> list[Sequence]:
+def load_dataset(
+    folder: Path, faults: dict[str, str] | None = None, open_bag: Callable[[Path], Bag] = Bag
+) -> list[Sequence]:
     """The sequences in `folder`, or in its subfolders, in natural order.
 
     One that cannot be read is left out with a warning, and noted in `faults`. If none can, that is an error.
@@ -76,7 +89,7 @@ def load_dataset(folder: Path, faults: dict[str, str] | None = None) -> list[Seq
     sequences, faults = [], {} if faults is None else faults
     for name, load in found:
         try:
-            sequences.append(load())
+            sequences.append(load(open_bag))
         except (HeelerError, OSError) as error:
             faults[name] = str(error)
     if faults and not sequences:
@@ -91,11 +104,15 @@ def load_dataset(folder: Path, faults: dict[str, str] | None = None) -> list[Seq
     return sequences
 
 
+def has_labels(folder: Path) -> bool:
+    return bool(_find(folder))
+
+
 def _entries(folder: Path) -> list[Path]:
     return natsorted((path for path in folder.iterdir() if not path.name.startswith(".")), alg=ns.IGNORECASE)
 
 
-def _find(folder: Path) -> list[tuple[str, Callable[[], Sequence]]]:
+def _find(folder: Path) -> list[tuple[str, Callable[[Callable[[Path], Bag]], Sequence]]]:
     """Each sequence's name and loader. OTB numbers a video's several truth files, and leaves some empty."""
     files = [path for path in _entries(folder) if path.is_file()]
     name = folder.resolve().name
@@ -109,8 +126,18 @@ def _find(folder: Path) -> list[tuple[str, Callable[[], Sequence]]]:
     return [(name, partial(_with_mouths, name, files, first))] if first else []
 
 
+def with_odometry(sequence: Sequence, camera: CameraSettings) -> Sequence:
+    """Adds what the sequence's bag, if it has one, says of its base and camera."""
+    if isinstance(sequence.reader, Span) and (bag := sequence.reader.bag):
+        return replace(sequence, readings=tuple(bag.readings), camera=bag.camera(camera))
+    return sequence
+
+
 def _footage(folder: Path, files: list[Path]) -> Path:
+    if is_bag(folder):
+        return folder
     videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
+    videos = videos or [path for path in _entries(folder) if is_bag(path)]
     if named := [path for path in videos if path.stem.lower() == "video"]:
         videos = named
     elif (folder / "img").is_dir() or not videos:
@@ -120,7 +147,7 @@ def _footage(folder: Path, files: list[Path]) -> Path:
     return videos[0]
 
 
-def _with_boxes(name: str, files: list[Path], paths: list[Path]) -> Sequence:
+def _with_boxes(name: str, files: list[Path], paths: list[Path], open_bag: Callable[[Path], Bag]) -> Sequence:
     """The run starts at the first box, and ends with the file."""
     path, *others = paths
     if others:
@@ -130,8 +157,9 @@ def _with_boxes(name: str, files: list[Path], paths: list[Path]) -> Sequence:
     start, first_box = next(((index, box) for index, box in enumerate(rows) if box), (0, None))
     if first_box is None:
         raise HeelerError(f"{path} holds no box. Give one row a frame, as x,y,w,h.")
-    count = count_frames(source) or 0
-    if count < len(rows) and (count := sum(1 for _ in read_frames(source))) < len(rows):
+    bag = open_bag(source) if is_bag(source) else None
+    count = bag.frame_count if bag else count_frames(source) or 0
+    if count < len(rows) and (count := sum(1 for _ in Span(bag=bag)(source))) < len(rows):
         raise HeelerError(f"{path} has {len(rows)} rows, but {source} has {count} frames. Give one a frame.")
     unlabelled = OTB_LATE_STARTS.get((name.casefold(), count, len(rows)), 0)
     if rows[0] and not unlabelled and len(rows) < count and len(path.suffixes) == 1:
@@ -139,11 +167,11 @@ def _with_boxes(name: str, files: list[Path], paths: list[Path]) -> Sequence:
             "%s labels %d of %d frames, taken to be the first. Rows of NaN in front make it start later.",
             *(name, len(rows), count),
         )
-    span = Span(unlabelled + start, unlabelled + len(rows))
+    span = Span(unlabelled + start, unlabelled + len(rows), bag)
     return Sequence(name, source, first_box, rows[start:], reader=span)
 
 
-def _with_mouths(name: str, paths: list[Path], first: Path) -> Sequence:
+def _with_mouths(name: str, paths: list[Path], first: Path, open_bag: Callable[[Path], Bag]) -> Sequence:
     source, files = _footage(first.parent, paths), {path.stem.lower(): path for path in paths}
     boxes = [_box(row, first, origin=0) for row in read_table(first, "xywh")]
     if len(boxes) != 1 or boxes[0] is None:
@@ -162,7 +190,8 @@ def _with_mouths(name: str, paths: list[Path], first: Path) -> Sequence:
             absent.append(range(_frame_number(row, 0, path), _frame_number(row, 1, path) + 1))
             if not absent[-1]:
                 raise HeelerError(f"{path}, line {row.line}: the last frame comes before the first.")
-    return Sequence(name, source, boxes[0], mouths=mouths, absent=tuple(absent))
+    span = Span(bag=open_bag(source) if is_bag(source) else None)
+    return Sequence(name, source, boxes[0], mouths=mouths, absent=tuple(absent), reader=span)
 
 
 def _box(row: Row, path: Path, origin: int) -> Box | None:

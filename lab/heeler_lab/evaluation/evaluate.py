@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -14,18 +15,23 @@ from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from heeler.errors import HeelerError
+from heeler.networks.runtime import OnnxNetwork
+from heeler_lab.bags.reader import Bag
 from heeler_lab.emulation import PROFILES, parse_link
 from heeler_lab.evaluation.cache import DecodedVideo, PeerCache
 from heeler_lab.evaluation.copies import COPIES
-from heeler_lab.evaluation.datasets import load_dataset
+from heeler_lab.evaluation.datasets import load_dataset, with_odometry
 from heeler_lab.evaluation.measures import measure
 from heeler_lab.evaluation.peers import NEEDS
 from heeler_lab.evaluation.recordings import find_recordings, watch
+from heeler_lab.evaluation.remembered import RememberedRuntime
 from heeler_lab.evaluation.results import DELAY_SWEEP, OUTAGE_SWEEP, Result, Results
 from heeler_lab.evaluation.summary import write_report
 from heeler_lab.evaluation.systems import PEERS, Equipment, Systems
+from heeler_lab.offline import networks_for
 from heeler_robot.config import load_config, load_dictionary, with_dictionary
 from heeler_robot.files.outputs import check_outputs
+from heeler_robot.files.recording import is_recording
 from heeler_server.vision import load_vision, weights
 
 log = logging.getLogger(__name__)
@@ -53,13 +59,15 @@ class Plan:
     detector: str = "auto"
     dictionary: Path | None = None
     cache: Path | None = None
+    topic: str | None = None
 
 
 def evaluate(plan: Plan) -> Results:
     """Writes `results.json` into the plan's folder after each sequence, and `report.html` at the end."""
     recordings = {path.resolve().name: path for path in find_recordings(plan.dataset)}
     faults: dict[str, str] = {}
-    sequences = {} if recordings else {each.name: each for each in load_dataset(plan.dataset, faults)}
+    loaded = [] if recordings else load_dataset(plan.dataset, faults, partial(Bag, topic=plan.topic))
+    sequences = {each.name: each for each in loaded}
     chosen = _chosen(plan, [*recordings, *sequences, *faults])
     links = {
         name.strip().lower(): parse_link(name) for name in plan.links or (["cut"] if recordings else PROFILES)
@@ -67,9 +75,11 @@ def evaluate(plan: Plan) -> Results:
     swept = {**DELAY_SWEEP, **OUTAGE_SWEEP} if plan.sweeps and not recordings else {}
     profiles = links | {name: parse_link(name) for name in swept if name not in links}
     outputs = plan.out / "results.json", plan.out / "report.html"
-    equipment = _equip(plan, outputs)
+    equipment = _equip(plan, outputs, remember=not recordings)
     systems = _systems(plan)
-    systems[1:1] = ["trained"] * bool(plan.learn_from) + ["recorded"] * bool(recordings)
+    systems[1:1] = ["trained"] * bool(plan.learn_from) + ["recorded"] * any(
+        map(is_recording, recordings.values())
+    )
     seeds = range(plan.seed, plan.seed + plan.seeds)
     copies = list(dict.fromkeys(plan.copies or ["original"]))
     # The sweeps are for the plots, which show the first copy.
@@ -83,13 +93,15 @@ def evaluate(plan: Plan) -> Results:
     def runs(name: str) -> Iterator[Result]:
         if recordings:
             log.info("Finding the target in every frame of %s.", recordings[name])
-            original, recorded, _ = watch(recordings[name], equipment.config, equipment.vision)
+            original, recorded, _ = watch(recordings[name], equipment.config, equipment.vision, plan.topic)
         else:
-            original, recorded = decoded.of(sequences[name]), None
+            original, recorded = decoded.of(with_odometry(sequences[name], equipment.config.camera)), None
         for copy in copies:
             sequence = COPIES[copy](original)
             runner = Systems(sequence, equipment, recorded)
             for system, link, seed in (trial[1:] for trial in trials if trial[0] == copy):
+                if system == "recorded" and recorded is None:
+                    continue
                 bar.set_description(f"{name}, {system}", refresh=False)
                 run = runner.run(system, profiles[link], seed)
                 measures = measure(sequence, run.track, runner.times_s)
@@ -151,11 +163,16 @@ def _systems(plan: Plan) -> list[str]:
     return systems
 
 
-def _equip(plan: Plan, outputs: tuple[Path, Path]) -> Equipment:
+def _equip(plan: Plan, outputs: tuple[Path, Path], remember: bool) -> Equipment:
+    """A robot's own footage shows bystanders, of whom nothing is to be kept, so it is not remembered."""
     config = with_dictionary(load_config(plan.config, plan.preset), plan.dictionary)
     check_outputs(outputs, [plan.config, config.dictionary])
-    vision = load_vision(plan.detector)
-    equipment = Equipment(config, vision, load_dictionary(config.dictionary), PeerCache(plan.cache))
+    remembers = remember and not plan.learn_from
+    vision = load_vision(
+        plan.detector, runtime=RememberedRuntime(plan.cache) if plan.cache and remembers else OnnxNetwork
+    )
+    networks = networks_for(config.tracker, download=plan.detector != "haar")
+    equipment = Equipment(config, vision, networks, load_dictionary(config.dictionary), PeerCache(plan.cache))
     if plan.learn_from is None:
         return equipment
     if find_recordings(plan.learn_from) != [plan.learn_from]:

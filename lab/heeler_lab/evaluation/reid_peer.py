@@ -14,7 +14,6 @@ from heeler.types.frame import Frame
 from heeler_server.vision import weights
 
 SCAN_AREA_PX = 416 * 320
-LEAST_SCORE = 0.3
 GALLERY_SIZE = 30
 BEST_COSINES = 3
 OVERLAP_WEIGHT = 0.4
@@ -34,7 +33,7 @@ class StockPeople:
         scale = max(32, round(image.shape[1] * scale / 32) * 32) / image.shape[1]
         size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
         (found,) = self._detector.detect([cv2.resize(image, size)])
-        return [each.box.scaled(1 / scale) for each in found if each.score >= LEAST_SCORE]
+        return [each.box.scaled(1 / scale) for each in found]
 
 
 class DetectorWithReid:
@@ -69,7 +68,9 @@ class DetectorWithReid:
         part = body and body.intersection(given)
         if body and part and body.overlap(given) < SAME_BOX_OVERLAP and part.area > given.area / 2:
             self._box, self._framing = body, BoxOffset.between(body, given)
-        self._learn(self._embedder.embed(frame.image, [self._box])[0], frame)
+        views = [given, body] if body and body.overlap(given) >= SAME_BOX_OVERLAP else [self._box]
+        for embedding in self._embedder.embed(frame.image, views):
+            self._learn(embedding, frame)
         return given
 
     def _best(self, image: Image, boxes: list[Box]) -> tuple[Box, Floats] | None:

@@ -9,6 +9,7 @@ import numpy as np
 from heeler.bank.bank import Bank
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
+from heeler.networks.networks import Networks
 from heeler.types.box import Box
 from heeler_lab.emulation import LinkProfile
 from heeler_lab.evaluation import peers
@@ -17,7 +18,9 @@ from heeler_lab.evaluation.datasets import Sequence
 from heeler_lab.evaluation.peers import Detections, SystemRun
 from heeler_lab.evaluation.reid_peer import StockPeople
 from heeler_lab.offline import Offline
+from heeler_lab.played_base import PlayedBase
 from heeler_robot.config import Config
+from heeler_robot.following.pilot import Pilot
 from heeler_server.vision import Vision, weights
 
 TITLES = {
@@ -43,6 +46,7 @@ class Equipment:
 
     config: Config
     vision: Vision
+    networks: Networks
     dictionary: Dictionary | None
     cache: PeerCache
     trained: Bank | None = None
@@ -100,12 +104,25 @@ class Systems:
         )
 
     def _heeler(self, profile: LinkProfile, seed: int, stored: Bank | None) -> SystemRun:
-        config, dictionary = self._equipment.config, self._equipment.dictionary
-        box = self._sequence.first_box
-        offline = Offline(config, profile, self._equipment.vision, seed=seed, box=box, dictionary=dictionary)
+        sequence, equipment = self._sequence, self._equipment
+        config, frames, pilot = equipment.config, sequence.frames(), None
+        if sequence.readings:
+            base = PlayedBase(config)
+            frames = base.beside(frames, sequence.readings)
+            pilot = Pilot(base, sequence.camera or config.camera, config.follow)
+        offline = Offline(
+            config,
+            profile,
+            equipment.vision,
+            seed=seed,
+            box=sequence.first_box,
+            pilot=pilot,
+            dictionary=equipment.dictionary,
+            networks=equipment.networks,
+        )
         offline.tracker.stored = stored
         track, cpu_s = [], 0.0
-        for frame in self._sequence.frames():
+        for frame in frames:
             track.append(offline.step(frame).estimate.box)
             cpu_s += offline.robot_cpu_s
         return SystemRun(track, 1000 * cpu_s / len(track))

@@ -98,6 +98,7 @@ class Recorder:
     def _entry(self, turn: StepRecord, stored: Bank | None) -> RecordedStep:
         if self._origin_s is None:
             self._origin_s = turn.frame.captured_at_s
+            self._header.started_at_s = time.time()
         origin_s = self._origin_s
         return RecordedStep.model_construct(
             frame=turn.frame.index,
@@ -110,6 +111,13 @@ class Recorder:
             trusted=turn.trusted,
             order=turn.order and replace(turn.order, seen_at_s=turn.order.seen_at_s - origin_s),
             stored_bank=bool(stored),
+            networks=turn.networks,
+            link_up=turn.link_up,
+            lock=turn.lock,
+            lock_reason=turn.lock_reason,
+            loss_cause=turn.loss_cause,
+            holding=turn.base.holding if turn.base else None,
+            person_m=turn.base.floor.person if turn.base and turn.base.floor else None,
         )
 
     def _end(self, reason: object) -> None:

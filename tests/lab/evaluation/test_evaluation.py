@@ -24,6 +24,7 @@ from heeler_robot.cameras.files import read_frames
 from heeler_robot.config import Config
 from heeler_robot.files.recorder import Recorder
 from heeler_robot.pipeline import StepRecord
+from heeler_server.vision import weights
 from support.footage import moving_patch, shade, write_sequence
 
 
@@ -217,5 +218,7 @@ def test_track_that_cannot_start_says_why_and_keeps_the_last_result(tmp_path, mo
 def test_bench_needs_no_data_set_and_reports_every_target():
     arguments = ["bench", "--frames", "3", "--memory-frames", "20", "--detector", "haar"]
     printed = CliRunner().invoke(heeler, arguments, catch_exceptions=False).stdout
-    assert len(re.findall(r"\d.* (?:yes|no)$", printed, re.MULTILINE)) == 6
+    assert len(re.findall(r"\d.* (?:yes|no)$", printed, re.MULTILINE)) == (
+        4 if weights.missing(weights.MANIFEST) else 6
+    )
     assert 50 < float(re.search(r"peak in 20 frames +([\d.]+) MB", printed)[1]) < 1000

@@ -234,6 +234,7 @@ def stop_delays_s(tries: int) -> Iterator[tuple[str, list[float]]]:
                 for _ in range(tries):
                     delays_s.append(timed(robot, fault.cause))
                     fault.mend(robot)
+                    robot.wait_until_advancing()
                 yield name, delays_s
         for name, cause in ENDINGS.items():
             delays_s = []

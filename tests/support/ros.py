@@ -77,7 +77,7 @@ def transform(parent, child, x=0.0, y=0.0, z=0.0, roll=0.0, pitch=0.0, yaw=0.0):
     from heeler_robot.ros2 import messages
 
     rotation = messages.Quaternion(*Rotation.from_euler("xyz", [roll, pitch, yaw]).as_quat())
-    placed = messages.Transform(messages.Vector3(x, y, z), rotation)
+    placed = messages.TransformMessage(messages.Vector3(x, y, z), rotation)
     return messages.TransformStamped(messages.MessageHeader(frame_id=parent), child, placed)
 
 

@@ -22,7 +22,7 @@ from heeler_robot.ros2.messages import (
     Quaternion,
     TFMessage,
     Time,
-    Transform,
+    TransformMessage,
     TransformStamped,
     Twist,
     Vector3,
@@ -90,8 +90,8 @@ class SimulatedRosRobot:
         tilt = Quaternion(y=-math.sin(half_rad), w=math.cos(half_rad))
         links = [
             (BASE, LASER, _planar(*scan.mount)),
-            (BASE, CAMERA, Transform(Vector3(z=self._mounting.height_m), tilt)),
-            (CAMERA, OPTICAL, Transform(rotation=TO_OPTICAL)),
+            (BASE, CAMERA, TransformMessage(Vector3(z=self._mounting.height_m), tilt)),
+            (CAMERA, OPTICAL, TransformMessage(rotation=TO_OPTICAL)),
         ]
         self._tf.publish(
             TFMessage([TransformStamped(MessageHeader(frame_id=parent), *link) for parent, *link in links])
@@ -102,8 +102,10 @@ def _header(at_s: float, frame: str) -> MessageHeader:
     return MessageHeader(Time.at(time.time() - time.monotonic() + at_s), frame)
 
 
-def _planar(x_m: float, y_m: float, heading_rad: float) -> Transform:
-    return Transform(Vector3(x_m, y_m), Quaternion(z=math.sin(heading_rad / 2), w=math.cos(heading_rad / 2)))
+def _planar(x_m: float, y_m: float, heading_rad: float) -> TransformMessage:
+    return TransformMessage(
+        Vector3(x_m, y_m), Quaternion(z=math.sin(heading_rad / 2), w=math.cos(heading_rad / 2))
+    )
 
 
 @contextmanager

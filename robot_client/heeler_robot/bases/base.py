@@ -147,7 +147,7 @@ class Reading:
 
 
 class Base(Protocol):
-    """Every order passes through the safety rules behind this interface. No method blocks."""
+    """The supervised side of a base, whose methods never block. New hardware gets a `Driver`, never this."""
 
     def readings(self, now_s: float) -> list[Reading]:
         """Those that came since the last call, oldest first."""
@@ -170,3 +170,13 @@ class Base(Protocol):
     @property
     def holding(self) -> str | None:
         """Why the base is kept from advancing just now, with or without a connection."""
+
+
+def supervised(base: Base) -> Base:
+    """Refuses any `drive` but Heeler's own, each of which goes through the safety rules or moves nothing."""
+    if not type(base).drive.__module__.startswith(("heeler_robot.", "heeler_lab.")):
+        raise HeelerError(
+            f"{type(base).__name__} would be driven without the safety rules, and would not stop when frames "
+            "do. Make it a Driver, and open it with open_base or --base MODULE:CLASS. See docs/own-base.md."
+        )
+    return base

@@ -1,5 +1,6 @@
 """A ROS 2 image topic as a camera, with its lens from `camera_info` and its mounting from tf."""
 
+import io
 import logging
 import math
 import time
@@ -7,12 +8,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import cv2
+import imagesize
 import numpy as np
 from pydantic import ValidationError
 
 from heeler.errors import HeelerError
 from heeler.types.arrays import Image
 from heeler_robot.cameras.camera import IDLE_S, Images
+from heeler_robot.cameras.files import MAX_PIXELS
 from heeler_robot.cameras.lens import CameraSettings
 from heeler_robot.ros2.clock import TopicClock
 from heeler_robot.ros2.images import Rectifier, is_calibrated, raw_picture
@@ -124,6 +127,9 @@ class RosCamera:
                 continue
             if isinstance(message, RawImage):
                 return message, raw_picture(message)
+            width, height = imagesize.get(io.BytesIO(message.data))
+            if width * height > MAX_PIXELS:
+                raise HeelerError(f"{self._topic} is {width}x{height}, and the limit is 8K. Scale it down.")
             data = np.frombuffer(message.data, np.uint8)
             if data.size and (image := cv2.imdecode(data, cv2.IMREAD_COLOR)) is not None:
                 return message, image

@@ -10,7 +10,7 @@ from heeler.types.floor import FloorView, Point
 from heeler.types.frame import Frame
 from heeler.types.lock import LockState
 from heeler.types.messages import BaseStatus
-from heeler_robot.bases.base import Base, DriveCommand, Pose, Reading, Velocity
+from heeler_robot.bases.base import Base, DriveCommand, Pose, Reading, Velocity, supervised
 from heeler_robot.cameras.lens import CameraSettings, Lens
 from heeler_robot.following.controller import Controller, FollowSettings, Motion, Steering
 from heeler_robot.following.guidance import STANDING, Guidance, Percept
@@ -33,7 +33,7 @@ class Pilot:
     """Call `sense` and then `steer`, once a frame."""
 
     def __init__(self, base: Base, camera_settings: CameraSettings, follow_settings: FollowSettings) -> None:
-        self.base = base
+        self.base = supervised(base)
         self.readings: list[Reading] = []
         self.ranging = Ranging(follow_settings.target_size_m)
         self.camera_fault: str | None = None

@@ -51,7 +51,7 @@ class Quaternion(IdlStruct, typename="geometry_msgs::msg::dds_::Quaternion_"):
 
 
 @dataclass
-class Transform(IdlStruct, typename="geometry_msgs::msg::dds_::Transform_"):
+class TransformMessage(IdlStruct, typename="geometry_msgs::msg::dds_::Transform_"):
     """Also stands for a Pose, which is laid out the same."""
 
     translation: Vector3 = field(default_factory=Vector3)
@@ -79,7 +79,7 @@ class PoseStamped(IdlStruct, typename="geometry_msgs::msg::dds_::PoseStamped_"):
     """A pose with its time and frame."""
 
     header: MessageHeader
-    pose: Transform
+    pose: TransformMessage
 
 
 @dataclass
@@ -88,7 +88,7 @@ class OdometryMessage(IdlStruct, typename="nav_msgs::msg::dds_::Odometry_"):
 
     header: MessageHeader
     child_frame_id: str
-    pose: Transform
+    pose: TransformMessage
     pose_covariance: array[float64, 36]
     twist: Twist
     twist_covariance: array[float64, 36]
@@ -171,7 +171,7 @@ class TransformStamped(IdlStruct, typename="geometry_msgs::msg::dds_::TransformS
 
     header: MessageHeader
     child_frame_id: str
-    transform: Transform
+    transform: TransformMessage
 
 
 @dataclass

@@ -24,6 +24,8 @@ RECEIPT_S = 1.5
 
 
 class Holder(NamedTuple):
+    """The base that a permit is for, and the data folder of its client."""
+
     address: str
     data_dir: Path
 
@@ -33,6 +35,8 @@ def permit_folder() -> Path:
 
 
 class Permit:
+    """A file whose deletion tells a driver to stop."""
+
     def __init__(self, path: Path, holder: Holder) -> None:
         self._path = path
         self._holder = holder

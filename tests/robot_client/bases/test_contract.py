@@ -18,10 +18,12 @@ from heeler_lab.benchmarks.stops import BOX, SETTINGS, square_scene
 from heeler_lab.sim.pioneer_server import serve_tcp
 from heeler_robot.bases import contract
 from heeler_robot.bases.base import Pose
+from heeler_robot.bases.no_base import NoBase
 from heeler_robot.bases.open import open_base
 from heeler_robot.bases.settings import BaseSettings
 from heeler_robot.cameras.camera import FrameSource
-from heeler_robot.config import load_config
+from heeler_robot.config import Config, load_config
+from heeler_robot.following.pilot import Pilot
 from heeler_robot.run import RunOptions, run
 from heeler_robot.safety.rules import SafetySettings
 from support.pioneer import WatchedPioneer, drive_until
@@ -139,6 +141,15 @@ def test_the_manuals_driver_stops_when_frames_do(controller, tmp_path):
     options = RunOptions(tmp_path, config, base="my_base:MyBase", box=Box(*BOX))
     run(options, nullcontext(FrameSource(frames(), config.camera)))
     assert max(speeds) >= 0.15 and speeds[-1] == 0
+
+
+def test_a_base_written_against_the_pilot_is_refused():
+    class Bare(NoBase):
+        def drive(self, order):
+            self.wheels = order.velocity
+
+    with pytest.raises(HeelerError, match="Make it a Driver"):
+        Pilot(Bare(), Config().camera, Config().follow)
 
 
 def test_a_driver_that_raises_stops_the_base_and_ends_the_run(controller, tmp_path):

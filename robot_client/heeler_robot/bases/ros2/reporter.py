@@ -17,7 +17,7 @@ from heeler_robot.ros2.messages import (
     MessageHeader,
     PoseStamped,
     Quaternion,
-    Transform,
+    TransformMessage,
     Vector3,
 )
 from heeler_robot.ros2.names import name_in, resolve
@@ -58,7 +58,7 @@ class RosReporter:
         fresh = now_s - seen_at_s < ORDER_LIFE_S and self._odometry.fresh(now_s)
         if person and fresh and lock.may_approach and not self._base.latched:
             half_rad = math.atan2(person[1], person[0]) / 2
-            pose = Transform(Vector3(*person), Quaternion(z=math.sin(half_rad), w=math.cos(half_rad)))
+            pose = TransformMessage(Vector3(*person), Quaternion(z=math.sin(half_rad), w=math.cos(half_rad)))
             self._person.publish(PoseStamped(self._odometry.header(), pose))
 
     def _diagnose_on(self) -> None:

@@ -135,3 +135,8 @@ def test_doctor_names_what_is_missing(ros, tmp_path, monkeypatch, options, advic
     with pytest.raises(HeelerError, match=advice):
         check.check_base("ros2://", SAFETY, BaseSettings(), tmp_path)
     assert robot.heard("cmd_vel") == []
+
+
+def test_doctor_tells_of_a_laser_that_sees_its_own_robot(ros, tmp_path):
+    ros(ahead_m=0.15)
+    assert "part of the robot" in check.check_base("ros2://", SAFETY, BaseSettings(), tmp_path).text

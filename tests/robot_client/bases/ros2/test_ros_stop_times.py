@@ -38,7 +38,7 @@ class Robot:
             self.ticks += 1
             now_s, zeros = self.ticks / 100, [0.0] * 36
             if self.ticks % 5 == 0 and self.odom_late_s is not None:
-                parts = messages.Transform(), zeros, messages.Twist(), zeros
+                parts = messages.TransformMessage(), zeros, messages.Twist(), zeros
                 self.odom.publish(
                     messages.OdometryMessage(self.header(self.odom_late_s), "base_link", *parts)
                 )

@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 
 PERIOD_S, PERIOD_RAD = 0.195, 0.1
 """The picture is looked at after this long, or this much of a turn. Less costs more."""
-OLDEST_KEY_S = 1.0
+OLDEST_KEY_S, SLOW_RAD_S = 1.0, 0.1
+"""While the base turns more slowly than this, small shifts add up for so long."""
 SPARE_LAG_S = 0.35
 """A stream may lag this much more than the settings say before the base is stopped."""
 LONGEST_LAG_S = 5.0
@@ -147,8 +148,8 @@ class MotionCheck:
             self._come_to_life(now_s)
             if flow.background_moved:
                 self._judge_motion(flow, key.at_s, now_s)
-            elif len(flow.places) and now_s - key.at_s < OLDEST_KEY_S and abs(wheels.turn_rad_s) < PERIOD_RAD:
-                return  # Slow motion adds up.
+            elif len(flow.places) and now_s - key.at_s < OLDEST_KEY_S and abs(wheels.turn_rad_s) < SLOW_RAD_S:
+                return
         self._key = KeyFrame(frame, thumbnail, target)
         self._close_up = target and CloseUp(frame, target)
 

@@ -23,7 +23,7 @@ def explained_share(
 ) -> Floats:
     """From 0 to 1, for each pitch (rows) and each pair of a turn and an advance (columns).
 
-    This is the motion field of Longuet-Higgins and Prazdny for a tilted camera on a level floor. A turn
+    This is the motion field of a tilted pinhole camera that moves over a level floor. A turn
     moves each point by a known amount. An advance moves it along a known line, further the nearer it is.
     Places count from the picture's centre; they, shifts, tolerances and `focal` share one unit.
     """

@@ -15,7 +15,8 @@ PITCHES_DEG = np.arange(-12.0, 61.0, 6.0)
 LAG_STEP_S = 0.04
 MORE_LAG_S = 0.8
 """How far past the settings' lag is searched."""
-LEAST_TURN_RAD = 0.02
+LEAST_TURN_RAD = 0.05
+"""Between two looks. In a slower turn, the parallax of driving ahead is mistaken for it."""
 WANTED_TURN_RAD = 1.5
 WANTED_FLOWS = 20
 LEAST_FIT = 0.5

@@ -1,14 +1,12 @@
 """What the wheels did in the last few seconds, and whether the range sensors bear it out."""
 
-from collections import deque
-
 import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Reading, Scan
 
 KEPT_S = 8.0
-STEP_S = 0.04
+STEP_S = 0.06
 """Odometry that comes faster than this is thinned."""
 SILENT_S = 0.5
 """After a longer silence, a base may count from a new origin."""
@@ -26,7 +24,8 @@ class WheelHistory:
     """Heading and distance driven, as functions of time."""
 
     def __init__(self) -> None:
-        self._rows: deque[tuple[float, float, float]] = deque(maxlen=round(KEPT_S / STEP_S))
+        self._track = np.zeros((3, round(KEPT_S / STEP_S)))
+        """Rows of times, headings and distances. The last column is a forecast."""
         self._newest: Reading | None = None
         self.moved_at_s = -np.inf
         self.unbroken_since_s = np.inf
@@ -44,13 +43,12 @@ class WheelHistory:
         self._scans |= {scan.sensor: scan for scan in reading.scans}
         last = self._newest
         if last is None or reading.at_s - last.at_s > SILENT_S:
-            self._rows.clear()
-            self._rows.append((reading.at_s, 0.0, 0.0))
-            self._newest, self.unbroken_since_s = reading, reading.at_s
+            self._track[0], self._track[1:], self.unbroken_since_s = reading.at_s, 0.0, reading.at_s
+            self._append(reading, 0.0, 0.0)
         elif reading.at_s - last.at_s >= STEP_S:
-            step, (_, heading_rad, driven_m) = reading.pose.seen_from(last.pose), self._rows[-1]
-            self._rows.append((reading.at_s, heading_rad + step.heading_rad, driven_m + step.x_m))
-            self._newest, self._since_mark_m = reading, self._since_mark_m + step.x_m
+            step, (heading_rad, driven_m) = reading.pose.seen_from(last.pose), self._track[1:, -2].tolist()
+            self._append(reading, heading_rad + step.heading_rad, driven_m + step.x_m)
+            self._since_mark_m += step.x_m
             if progress := max(abs(step.x_m) / MARK_M, abs(step.heading_rad) / MARK_RAD):
                 self.moved_at_s, self._since_mark = reading.at_s, self._since_mark + progress
             if self._since_mark >= 1:
@@ -65,18 +63,21 @@ class WheelHistory:
 
     def motion(self, from_s: Floats, to_s: Floats) -> tuple[Floats, Floats]:
         """The turn and the advance between each pair of times. Past the newest reading, its pace holds."""
-        assert self._newest is not None
-        (at_s, heading_rad, driven_m), pace = self._rows[-1], self._newest.velocity
-        ahead = (
-            at_s + SILENT_S,
-            heading_rad + pace.turn_rad_s * SILENT_S,
-            driven_m + pace.speed_m_s * SILENT_S,
-        )
-        times_s, *counts = np.array([*self._rows, ahead]).T
+        times_s, *counts = self._track
         turns_rad, advances_m = (
             np.interp(to_s, times_s, of) - np.interp(from_s, times_s, of) for of in counts
         )
         return turns_rad, advances_m
+
+    def _append(self, reading: Reading, heading_rad: float, driven_m: float) -> None:
+        pace, track = reading.velocity, self._track
+        track[:, :-2] = track[:, 1:-1]
+        track[:, -2:] = (
+            (reading.at_s, reading.at_s + SILENT_S),
+            (heading_rad, heading_rad + pace.turn_rad_s * SILENT_S),
+            (driven_m, driven_m + pace.speed_m_s * SILENT_S),
+        )
+        self._newest = reading
 
     def _mark(self) -> None:
         changes, expected = [np.empty(0)], [np.empty(0)]

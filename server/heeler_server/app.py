@@ -176,6 +176,11 @@ def dashboard_tls(options: ServerOptions, trust: Trust, on_loopback: bool) -> di
         raise HeelerError("--plain-http would leave --certificate unused. Give one or the other.")
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(options.certificate, options.key, password="")
+    except PermissionError:
+        raise HeelerError(
+            f"The server's user may not read {options.key or options.certificate}, or its certificate. "
+            "`docker compose cp` keeps the host's owner: docs/server.md shows how to pipe a file in."
+        ) from None
     except OSError as error:
         raise HeelerError(
             f"Cannot use {options.certificate} with the key in {options.key or 'it'}: {error.strerror}. "

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,8 @@ from heeler.errors import HeelerError
 from heeler_cli.commands import follow, join_string, serve
 from heeler_protos.join import Address
 from heeler_robot.link.enrolment import read_join
+from heeler_server.app import dashboard_tls
+from heeler_server.options import ServerOptions
 from heeler_server.trust.credentials import Trust
 from support.dashboard import Site
 
@@ -59,6 +62,16 @@ def test_join_string_saves_a_private_file_that_a_robot_reads(tmp_path):
     out.write_text(str(trust.join()), encoding="utf-16")
     with pytest.raises(HeelerError, match=r"PowerShell.*--out join\.txt"):
         read_join(str(out))
+
+
+def test_a_key_that_another_user_owns_gets_the_way_to_copy_it_in(tmp_path, monkeypatch):
+    def refuse(*_, **__):  # Root, who runs CI, may read any file.
+        raise PermissionError
+
+    monkeypatch.setattr(ssl.SSLContext, "load_cert_chain", refuse)
+    options = ServerOptions(tmp_path, certificate=Path("lab.crt"), key=Path("lab.key"))
+    with pytest.raises(HeelerError, match=r"may not read lab\.key.*docker compose cp"):
+        dashboard_tls(options, Trust(tmp_path), on_loopback=False)
 
 
 def test_kernels_run_with_nowhere_to_keep_their_code(tmp_path):

@@ -68,10 +68,11 @@ def test_a_key_that_another_user_owns_gets_the_way_to_copy_it_in(tmp_path, monke
     def refuse(*_, **__):  # Root, who runs CI, may read any file.
         raise PermissionError
 
+    trust = Trust(tmp_path)
     monkeypatch.setattr(ssl.SSLContext, "load_cert_chain", refuse)
     options = ServerOptions(tmp_path, certificate=Path("lab.crt"), key=Path("lab.key"))
     with pytest.raises(HeelerError, match=r"may not read lab\.key.*docker compose cp"):
-        dashboard_tls(options, Trust(tmp_path), on_loopback=False)
+        dashboard_tls(options, trust, on_loopback=False)
 
 
 def test_kernels_run_with_nowhere_to_keep_their_code(tmp_path):

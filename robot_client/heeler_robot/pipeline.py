@@ -19,7 +19,7 @@ from heeler.types.names import check_name
 from heeler_robot.bases.base import DriveCommand, Reading
 from heeler_robot.bases.no_base import NoBase
 from heeler_robot.cameras.lens import CameraSettings
-from heeler_robot.cameras.motion_check import MotionCheck
+from heeler_robot.cameras.motion.check import MotionCheck
 from heeler_robot.following.controller import FollowSettings
 from heeler_robot.following.pilot import Pilot
 from heeler_robot.link.link import Link

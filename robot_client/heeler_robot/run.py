@@ -22,7 +22,7 @@ from heeler_robot.bank.copy import BankCopy
 from heeler_robot.bases.base import DriveCommand, Velocity
 from heeler_robot.bases.open import open_base
 from heeler_robot.cameras.camera import Camera
-from heeler_robot.cameras.motion_field import warm_up_motion_field
+from heeler_robot.cameras.motion.field import warm_up_motion_field
 from heeler_robot.config import Config, load_dictionary
 from heeler_robot.files.recorder import Recorder
 from heeler_robot.files.track_csv import TrackCsv

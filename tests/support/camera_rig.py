@@ -14,7 +14,7 @@ from heeler_lab.sim.renderer import EXPOSURE_S, Renderer
 from heeler_lab.sim.scenes import Scenario, stage
 from heeler_robot.bases.base import Pose, Reading, Scan, Velocity
 from heeler_robot.cameras.lens import CameraSettings
-from heeler_robot.cameras.motion_check import MotionCheck
+from heeler_robot.cameras.motion.check import MotionCheck
 
 SIZE = (320, 240)
 SONARS = [Pose(0.1, 0, math.radians(degrees)) for degrees in (90, 50, 30, 10, -10, -30, -50, -90)]

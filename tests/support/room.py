@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import tomli_w
 
-from heeler.room.camera import Camera
+from heeler.room.camera import CalibratedCamera
 from heeler.room.head import CHEST_BELOW_M, FACE_SIZE_M, MOUTH_BELOW_M
 from heeler.types.box import Box
 from heeler.types.frame import Frame
@@ -24,7 +24,7 @@ def camera_at(name, position_m, toward_m=(0, 0, 1.3)):
     axes = np.array([right, np.cross(forward, right), forward])
     matrix = np.array([[380.0, 0, 160], [0, 380, 120], [0, 0, 1]])
     rotation = cv2.Rodrigues(axes)[0].ravel()
-    return Camera(name, SIZE, matrix, np.array([-0.3, 0, 0.002, 0]), rotation, -axes @ position_m)
+    return CalibratedCamera(name, SIZE, matrix, np.array([-0.3, 0, 0.002, 0]), rotation, -axes @ position_m)
 
 
 CAMERAS = [
@@ -48,7 +48,7 @@ def walking(time_s):
 
 
 def pixel_of(camera, point_m):
-    """Straight from OpenCV, and so a check on `Camera.project`."""
+    """Straight from OpenCV, and so a check on `CalibratedCamera.project`."""
     arguments = camera.rotation, camera.translation_m, camera.matrix, camera.distortions
     return cv2.projectPoints(np.array([point_m], float), *arguments)[0].ravel()
 

@@ -26,6 +26,8 @@ _SMALLEST_SIGMA = 1e-3
 
 @dataclass(frozen=True)
 class TrainedDictionary:
+    """A dictionary, and how well it told heads from background."""
+
     dictionary: Dictionary
     accuracy: float
     """On patches that the SVM was not fitted to. They come from the same footage."""

@@ -23,6 +23,8 @@ _TRIES_A_PATCH = 20
 
 @dataclass(frozen=True, eq=False)
 class Patch:
+    """A labelled cut-out to train on: a head, or background."""
+
     image: Image
     """At the scale at which descriptors are made, with the margin that they need."""
     box: Box

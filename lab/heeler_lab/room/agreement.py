@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from heeler.errors import HeelerError
-from heeler.room.camera import Camera
+from heeler.room.camera import CalibratedCamera
 from heeler.room.head import FACE_SIZE_M
 from heeler.room.people import FaceRays, Faces
 from heeler.types.arrays import Floats
@@ -24,8 +24,8 @@ class Agreement:
     """Counts, for each pair of cameras, how often the faces that both should see do meet."""
 
     def __init__(self) -> None:
-        self._chances: Counter[tuple[Camera, Camera]] = Counter()
-        self._meetings: Counter[tuple[Camera, Camera]] = Counter()
+        self._chances: Counter[tuple[CalibratedCamera, CalibratedCamera]] = Counter()
+        self._meetings: Counter[tuple[CalibratedCamera, CalibratedCamera]] = Counter()
 
     def count(self, faces: Faces) -> None:
         """Take the faces of one moment."""
@@ -53,7 +53,7 @@ class Agreement:
             )
 
 
-def _place_m(camera: Camera, face: Detection) -> Floats:
+def _place_m(camera: CalibratedCamera, face: Detection) -> Floats:
     """As far away as its size suggests."""
     distance_m = camera.matrix[1, 1] * FACE_SIZE_M[1] / face.box.h
     return camera.position_m + distance_m * camera.ray(np.array(face.box.centre))

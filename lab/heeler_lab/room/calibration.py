@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from heeler.errors import HeelerError
-from heeler.room.camera import Camera
+from heeler.room.camera import CalibratedCamera
 from heeler.types.arrays import Floats
 from heeler_lab.room.scale import UNITS_M, unit_name
 from heeler_robot.files.toml_file import read_toml
@@ -21,14 +21,14 @@ _KEYS = ("size", "matrix", "distortions", "rotation", "translation")
 _NARROWEST_RIG_M, _WIDEST_ROOM_M = 0.05, 50.0
 
 
-def read_calibration(path: Path, unit_m: float = 1.0) -> list[Camera]:
+def read_calibration(path: Path, unit_m: float = 1.0) -> list[CalibratedCamera]:
     """`unit_m` is the length of the file's unit: 0.001 for millimetres."""
     cameras = read_cameras(path, unit_m)
     check_distances(cameras, path, unit_m)
     return cameras
 
 
-def read_cameras(path: Path, unit_m: float) -> list[Camera]:
+def read_cameras(path: Path, unit_m: float) -> list[CalibratedCamera]:
     """Whatever their distances."""
     written = read_toml(path)
     if isinstance(array := written.get("cameras"), dict | list):  # Caliscope's [cameras.0]
@@ -54,7 +54,7 @@ def read_cameras(path: Path, unit_m: float) -> list[Camera]:
     return cameras
 
 
-def check_distances(cameras: Sequence[Camera], path: Path, unit_m: float) -> None:
+def check_distances(cameras: Sequence[CalibratedCamera], path: Path, unit_m: float) -> None:
     """Raises unless the cameras could stand in one room."""
     apart_m = {pair: math.dist(pair[0].position_m, pair[1].position_m) for pair in combinations(cameras, 2)}
     widest_m = max(apart_m.values())
@@ -78,7 +78,7 @@ def check_distances(cameras: Sequence[Camera], path: Path, unit_m: float) -> Non
             )
 
 
-def _camera(name: str, table: dict[str, Any], path: Path, unit_m: float) -> Camera:
+def _camera(name: str, table: dict[str, Any], path: Path, unit_m: float) -> CalibratedCamera:
     where = f"{path}: camera {name}"
     fisheye = table.get("fisheye", False)
     if not isinstance(fisheye, bool):
@@ -91,7 +91,7 @@ def _camera(name: str, table: dict[str, Any], path: Path, unit_m: float) -> Came
         raise HeelerError(f"{where}: matrix must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], with fx, fy > 0.")
     if not ((matrix[:2, 2] > 0) & (matrix[:2, 2] < size)).all():
         raise HeelerError(f"{where}: the matrix puts the centre outside its size. Calibrate at that size.")
-    return Camera(
+    return CalibratedCamera(
         name,
         (int(size[0]), int(size[1])),
         matrix,
@@ -125,7 +125,7 @@ def _numbers(table: dict[str, Any], key: str, counts: Sequence[int], where: str)
     return numbers
 
 
-def cameras_of(videos: Sequence[Path], cameras: Sequence[Camera]) -> list[Camera]:
+def cameras_of(videos: Sequence[Path], cameras: Sequence[CalibratedCamera]) -> list[CalibratedCamera]:
     """Each video's camera: the one named in the video's name, and otherwise by the order of the file."""
     if len(videos) < 2:
         raise HeelerError("3D needs two or more videos, one for each camera.")
@@ -150,7 +150,7 @@ def cameras_of(videos: Sequence[Path], cameras: Sequence[Camera]) -> list[Camera
     return list(cameras)
 
 
-def _named_in(video: Path, cameras: Sequence[Camera]) -> Camera | None:
+def _named_in(video: Path, cameras: Sequence[CalibratedCamera]) -> CalibratedCamera | None:
     stem = video.name if video.is_dir() else video.stem
     found = [
         c for c in cameras if re.search(rf"(?<![^\W_]){re.escape(c.name)}(?![^\W_])", stem, re.IGNORECASE)

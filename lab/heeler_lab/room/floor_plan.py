@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from heeler.room.camera import Camera, level_axes
+from heeler.room.camera import CalibratedCamera, level_axes
 from heeler.room.tracker import RoomEstimate
 from heeler.types.arrays import Floats, Image
 from heeler.types.estimate import State
@@ -21,7 +21,9 @@ _INK = (200, 200, 200)
 
 
 class FloorPlan:
-    def __init__(self, cameras: Sequence[Camera]) -> None:
+    """Draws the views beside a plan of the room, with the track so far."""
+
+    def __init__(self, cameras: Sequence[CalibratedCamera]) -> None:
         self._cameras = cameras
         self._level = level_axes(cameras)[:2]
         self._trail: deque[Floats] = deque(maxlen=_TRAIL_FRAMES)
@@ -38,7 +40,7 @@ class FloorPlan:
             [np.hstack(tiles[first : first + columns]) for first in range(0, len(tiles), columns)]
         )
 
-    def _view(self, camera: Camera, moment: SynchronisedFrames, estimate: RoomEstimate) -> Image:
+    def _view(self, camera: CalibratedCamera, moment: SynchronisedFrames, estimate: RoomEstimate) -> Image:
         tile = np.zeros((*_TILE_PX[::-1], 3), np.uint8)
         if frame := moment.frames.get(camera):
             scale = float(np.divide(_TILE_PX, camera.size).min())
@@ -76,7 +78,7 @@ class FloorPlan:
         return (offsets + np.divide(_TILE_PX, 2)).round().astype(np.int32)
 
 
-def _wedge(camera: Camera, length_m: float) -> Floats:
+def _wedge(camera: CalibratedCamera, length_m: float) -> Floats:
     """The camera, and the left and right ends of its view."""
     width, height = camera.size
     rays = [camera.ray(np.array([x, height / 2])) for x in (0, width)]

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 
 from heeler.errors import HeelerError
-from heeler.room.camera import Camera
+from heeler.room.camera import CalibratedCamera
 from heeler.types.frame import Frame
 from heeler_robot.cameras.decoding import DEFAULT_FPS
 from heeler_robot.cameras.files import read_frames
@@ -26,12 +26,12 @@ class SynchronisedFrames:
     index: int
     time_s: float
     """Both count on the first video."""
-    frames: dict[Camera, Frame]
+    frames: dict[CalibratedCamera, Frame]
     """Without the cameras that have no frame near this time."""
 
 
 class _Reel:
-    def __init__(self, camera: Camera, path: Path, offset_s: float) -> None:
+    def __init__(self, camera: CalibratedCamera, path: Path, offset_s: float) -> None:
         self.camera = camera
         self._path, self._offset_s = path, offset_s
         self._frames = map(self._as_calibrated, read_frames(path))
@@ -64,7 +64,7 @@ class _Reel:
 
 
 def synchronised(
-    videos: Mapping[Camera, Path], offsets_s: Mapping[Camera, float]
+    videos: Mapping[CalibratedCamera, Path], offsets_s: Mapping[CalibratedCamera, float]
 ) -> Iterator[SynchronisedFrames]:
     """A moment for each frame of the first video, and on at its pace until the last video ends.
 

@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from heeler.errors import HeelerError
-from heeler.room.camera import Camera
+from heeler.room.camera import CalibratedCamera
 from heeler.room.head import FACE_SIZE_M, mouth_px
 from heeler.room.people import Faces
 from heeler.types.detection import Detection
@@ -90,7 +90,7 @@ class ScaleCheck:
         )
 
 
-def _face_height_m(faces: dict[Camera, Detection]) -> float | None:
+def _face_height_m(faces: dict[CalibratedCamera, Detection]) -> float | None:
     """None unless the two could be one face, at some scale."""
     one, other = faces
     rays = np.column_stack([one.ray(mouth_px(faces[one])), -other.ray(mouth_px(faces[other]))])

@@ -14,6 +14,8 @@ MIN_COVERAGE = 0.95
 
 
 class Accuracy(NamedTuple):
+    """How near a track came to the truth, and in what share of the frames it had a position."""
+
     rmse_m: float
     """Over the frames that have a position; infinite if none has."""
     coverage: float

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from heeler.dictionary import Dictionary
 from heeler.errors import HeelerError
-from heeler.room.camera import Camera
+from heeler.room.camera import CalibratedCamera
 from heeler.room.tracker import FaceFinder, RoomTracker
 from heeler.settings import TrackerSettings
 from heeler.types.estimate import State
@@ -85,7 +85,9 @@ def track3d(
         )
 
 
-def _by_camera(offsets_s: Sequence[tuple[str, float]], cameras: Sequence[Camera]) -> Mapping[Camera, float]:
+def _by_camera(
+    offsets_s: Sequence[tuple[str, float]], cameras: Sequence[CalibratedCamera]
+) -> Mapping[CalibratedCamera, float]:
     named, found = {camera.name.casefold(): camera for camera in cameras}, {}
     for name, offset_s in offsets_s:
         if (camera := named.get(name.casefold())) is None:

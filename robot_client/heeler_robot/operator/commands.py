@@ -10,7 +10,7 @@ from heeler.types.lock import LockState
 from heeler.types.messages import Action, Command
 from heeler.types.names import check_name
 from heeler_robot.bases.base import Base
-from heeler_robot.cameras.motion_check import MotionCheck
+from heeler_robot.cameras.motion.check import MotionCheck
 from heeler_robot.link.link import Link
 from heeler_robot.operator.lock import Lock
 

@@ -13,7 +13,9 @@ _NEAREST_M = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Camera:
+class CalibratedCamera:
+    """A fixed camera whose lens and place in the room are known."""
+
     name: str
     size: tuple[int, int]
     """Width and height in pixels."""
@@ -75,7 +77,7 @@ class Camera:
         return float(tangents[folds.argmax() if folds.any() else -1])
 
 
-def level_axes(cameras: Sequence[Camera]) -> Floats:
+def level_axes(cameras: Sequence[CalibratedCamera]) -> Floats:
     """Two level directions and up, one a row. A calibration does not say which way is up, but cameras do."""
     rights = np.array([camera.axes[0] for camera in cameras])
     tops = -np.mean([camera.axes[1] for camera in cameras], axis=0)

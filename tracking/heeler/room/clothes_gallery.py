@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from heeler.cues.histogram import HistogramCue
-from heeler.room.camera import Camera
+from heeler.room.camera import CalibratedCamera
 from heeler.room.head import CHEST_BELOW_M, CHEST_SIZE_M, boxes_at
 from heeler.room.people import TriangulatedPerson
 from heeler.settings import CueSettings
@@ -15,7 +15,7 @@ from heeler.types.arrays import Floats
 from heeler.types.box import Box
 from heeler.types.frame import Frame
 
-Frames = Mapping[Camera, Frame]
+Frames = Mapping[CalibratedCamera, Frame]
 
 _KEPT = 300
 _ALIKE = 0.3

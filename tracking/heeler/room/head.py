@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from heeler.room.camera import Camera
+from heeler.room.camera import CalibratedCamera
 from heeler.types.arrays import Boxes, Floats
 from heeler.types.messages import Detection
 
@@ -22,7 +22,7 @@ _SIZE_SPREAD = 0.2
 _EXACT_FIT = 8.0
 
 
-def boxes_at(camera: Camera, centres_m: Floats, size_m: Floats = FACE_SIZE_M) -> Boxes:
+def boxes_at(camera: CalibratedCamera, centres_m: Floats, size_m: Floats = FACE_SIZE_M) -> Boxes:
     """The box that something of `size_m` fills at each centre. NaN out of the camera's sight."""
     pixels, scales = camera.project(centres_m)
     return np.hstack([pixels - scales * size_m / 2, scales * size_m])
@@ -34,7 +34,7 @@ def mouth_px(detection: Detection) -> Floats:
     return np.add(detection.box.centre, [0, detection.box.h * MOUTH_BELOW_M / FACE_SIZE_M[1]])
 
 
-def misfit(camera: Camera, mouths_m: Floats, detection: Detection) -> tuple[Floats, Floats]:
+def misfit(camera: CalibratedCamera, mouths_m: Floats, detection: Detection) -> tuple[Floats, Floats]:
     """For each mouth: how far the detection is beside it, in metres, and the log of its excess size."""
     pixels, scales = camera.project(mouths_m)
     beside_m = np.linalg.norm((pixels - mouth_px(detection)) / scales, axis=1)
@@ -42,7 +42,7 @@ def misfit(camera: Camera, mouths_m: Floats, detection: Detection) -> tuple[Floa
     return np.fmin(beside_m, np.inf), np.fmin(excess, np.inf)  # Out of sight, nothing fits.
 
 
-def face_evidence(camera: Camera, mouths_m: Floats, faces: Mapping[Detection, float]) -> Floats:
+def face_evidence(camera: CalibratedCamera, mouths_m: Floats, faces: Mapping[Detection, float]) -> Floats:
     """For each mouth, the log-likelihood ratio that it is in one of the faces, given with their sureness."""
     ratios = np.zeros(len(mouths_m))
     for face, sureness in faces.items():

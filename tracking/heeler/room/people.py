@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from heeler.room.camera import Camera
+from heeler.room.camera import CalibratedCamera
 from heeler.room.head import FACE_SIZE_M, mouth_px
 from heeler.types.arrays import Floats
 from heeler.types.detection import Detection
 
-Faces = Mapping[Camera, Sequence[Detection]]
+Faces = Mapping[CalibratedCamera, Sequence[Detection]]
 Indices = NDArray[np.intp]
 
 _BESIDE_M = 0.06
@@ -28,7 +28,7 @@ class TriangulatedPerson:
     """One person's faces in several views, and the point where they meet."""
 
     mouth_m: Floats
-    faces: dict[Camera, Detection]
+    faces: dict[CalibratedCamera, Detection]
     """Two or more."""
 
 
@@ -97,6 +97,6 @@ def _agreeing(rays: FaceRays, group: Indices, pair: Indices) -> Indices:
     return pair
 
 
-def _height_rad(camera: Camera, face: Detection) -> float:
+def _height_rad(camera: CalibratedCamera, face: Detection) -> float:
     (x, y), half = face.box.centre, face.box.h / 2
     return float(np.linalg.norm(camera.ray(np.array([x, y - half])) - camera.ray(np.array([x, y + half]))))

@@ -8,11 +8,11 @@ from typing import Protocol
 import numpy as np
 
 from heeler.dictionary import Dictionary
-from heeler.room.camera import Camera, level_axes
+from heeler.room.camera import CalibratedCamera, level_axes
 from heeler.room.clothes_gallery import ClothesGallery, Frames
 from heeler.room.head import MOUTH_BELOW_M, face_evidence
 from heeler.room.people import Faces, TriangulatedPerson, find_people
-from heeler.room.view import View
+from heeler.room.view import RoomView
 from heeler.room.walker import Walker
 from heeler.settings import TrackerSettings
 from heeler.types.arrays import Floats, Image
@@ -40,6 +40,8 @@ _SEARCH_SPREAD_M = (0.5, 0.5, 0.05)
 
 
 class FaceFinder(Protocol):
+    """A face detector that can search a whole image, or only round a box."""
+
     def detect(self, image: Image) -> list[Detection]: ...
 
     def detect_near(self, image: Image, box: Box) -> list[Detection]: ...
@@ -50,6 +52,8 @@ class FaceFinder(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class RoomEstimate:
+    """Where the person's mouth is, in room coordinates."""
+
     state: State
     mouth_m: Floats | None
     """`None` exactly when the state is lost."""
@@ -63,7 +67,7 @@ class RoomTracker:
 
     def __init__(
         self,
-        cameras: Sequence[Camera],
+        cameras: Sequence[CalibratedCamera],
         settings: TrackerSettings | None = None,
         *,
         at_m: Sequence[float] | None = None,
@@ -75,7 +79,7 @@ class RoomTracker:
         self._rng = np.random.default_rng(seed)
         self._detector = detector
         self._axes = level_axes(cameras)
-        self.views = {camera: View(camera, self._settings, self._rng, dictionary) for camera in cameras}
+        self.views = {camera: RoomView(camera, self._settings, self._rng, dictionary) for camera in cameras}
         self.survey: Faces = {}
         """Every face in the frames of the last step, if it searched them whole."""
         self._identity = ClothesGallery(self._axes[2])
@@ -115,7 +119,7 @@ class RoomTracker:
         return self._judge(mouth_m, by_face, by_cues, time_s)
 
     def _judge(
-        self, mouth_m: Floats, by_face: set[Camera], by_cues: set[Camera], time_s: float
+        self, mouth_m: Floats, by_face: set[CalibratedCamera], by_cues: set[CalibratedCamera], time_s: float
     ) -> RoomEstimate:
         # Cues that learned their models at `at_m` would see a head there even if it were a bare wall.
         if self._unproven_m is not None and (
@@ -135,7 +139,9 @@ class RoomTracker:
     def _walker_at(self, mouth_m: Floats) -> Walker:
         return Walker(mouth_m, self._axes, self._settings, self._rng)
 
-    def _weigh(self, walker: Walker, frames: Frames, time_s: float) -> tuple[set[Camera], set[Camera]]:
+    def _weigh(
+        self, walker: Walker, frames: Frames, time_s: float
+    ) -> tuple[set[CalibratedCamera], set[CalibratedCamera]]:
         """Returns the cameras that see the person's face, and those whose cues see the head."""
         faces = {camera: self._faces_near(camera, frame, walker.centre_m) for camera, frame in frames.items()}
         for person in find_people({camera: list(found) for camera, found in faces.items()}):
@@ -155,13 +161,13 @@ class RoomTracker:
         by_face = {camera for camera in frames if weights @ fits[camera] > _FITS}
         return by_face, {camera for camera in frames if weights @ cues[camera] > _SEEN}
 
-    def _faces_near(self, camera: Camera, frame: Frame, centre_m: Floats) -> dict[Detection, float]:
+    def _faces_near(self, camera: CalibratedCamera, frame: Frame, centre_m: Floats) -> dict[Detection, float]:
         """Each with the detector's sureness."""
         if not (self._detector and (box := self.views[camera].head_box(centre_m))):
             return {}
         return {face: self._detector.sureness(face) for face in self._detector.detect_near(frame.image, box)}
 
-    def _learn_heads(self, frames: Frames, centre_m: Floats, by_face: set[Camera]) -> None:
+    def _learn_heads(self, frames: Frames, centre_m: Floats, by_face: set[CalibratedCamera]) -> None:
         """Only where faces vouch for the place, so that no view comes to follow the wall."""
         for camera, frame in frames.items():
             view = self.views[camera]

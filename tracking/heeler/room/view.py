@@ -5,7 +5,7 @@ import numpy as np
 from heeler.cues.build import make_cue
 from heeler.dictionary import Dictionary
 from heeler.filtering.combination import combine
-from heeler.room.camera import Camera
+from heeler.room.camera import CalibratedCamera
 from heeler.room.head import boxes_at
 from heeler.settings import TrackerSettings
 from heeler.types.arrays import Boxes, Floats, Image, Model
@@ -20,10 +20,12 @@ _MOST_SAY = 6.0
 """The largest log-likelihood ratio that one view can give one frame. Views err, and frames err alike."""
 
 
-class View:
+class RoomView:
+    """One camera's cues, with their models of the head."""
+
     def __init__(
         self,
-        camera: Camera,
+        camera: CalibratedCamera,
         settings: TrackerSettings,
         rng: np.random.Generator,
         dictionary: Dictionary | None,

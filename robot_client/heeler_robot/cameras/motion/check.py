@@ -15,10 +15,10 @@ from heeler.types.box import Box
 from heeler.types.frame import Frame
 from heeler_robot.bases.base import Reading
 from heeler_robot.cameras.lens import CameraSettings
-from heeler_robot.cameras.motion_field import explained_share, focal_widths, warm_up_motion_field
-from heeler_robot.cameras.optical_flow import CloseUp, Flow, KeyFrame, thumbnail_of
-from heeler_robot.cameras.self_calibration import MeasuredCamera, SelfCalibration
-from heeler_robot.cameras.wheel_history import WheelHistory
+from heeler_robot.cameras.motion.field import explained_share, focal_widths, warm_up_motion_field
+from heeler_robot.cameras.motion.optical_flow import CloseUp, Flow, KeyFrame, thumbnail_of
+from heeler_robot.cameras.motion.self_calibration import MeasuredCamera, SelfCalibration
+from heeler_robot.cameras.motion.wheel_history import WheelHistory
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import pytest
 from heeler.types.box import Box
 from heeler_robot.bases.base import Pose, Velocity
 from heeler_robot.cameras.lens import CameraSettings, Lens
-from heeler_robot.cameras.motion_check import CameraFault
-from heeler_robot.cameras.motion_field import explained_share
+from heeler_robot.cameras.motion.check import CameraFault
+from heeler_robot.cameras.motion.field import explained_share
 from support.camera_rig import SIZE, CameraRig, Frozen, Shaken, mirrored, sideways, upside_down
 
 STRAIGHT, TURNING = Velocity(0.4, 0.0), Velocity(0.0, 0.5)

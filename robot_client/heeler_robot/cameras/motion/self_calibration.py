@@ -6,9 +6,9 @@ import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler_robot.cameras.lens import CameraSettings
-from heeler_robot.cameras.motion_field import explained_share, focal_widths
-from heeler_robot.cameras.optical_flow import Flow
-from heeler_robot.cameras.wheel_history import WheelHistory
+from heeler_robot.cameras.motion.field import explained_share, focal_widths
+from heeler_robot.cameras.motion.optical_flow import Flow
+from heeler_robot.cameras.motion.wheel_history import WheelHistory
 
 FIELDS_OF_VIEW_DEG = np.arange(38.0, 124.0, 4.0)
 PITCHES_DEG = np.arange(-12.0, 61.0, 6.0)

@@ -1,0 +1,1 @@
+"""Checks that the picture moves as the wheels do."""

@@ -137,6 +137,7 @@ def test_every_command_can_be_given_by_keyboard_and_is_pending_until_confirmed(p
     with rex.streaming():
         log_in(page, site)
         newest = page.locator("#commands li").first
+        expect(page.locator("#route")).to_be_visible()
         confirm = press("#confirm", "Enter")
         assert (confirm.action, confirm.target_id) == (Action.CONFIRM, 1)
         expect(newest).to_contain_text("Pending")

@@ -11,7 +11,7 @@ const BUSY = 0.85;
 export function showServer({ server, robots }) {
   const figures = byId("server");
   fill(figures, {
-    detector: DETECTORS[server.detector] ?? server.detector,
+    detector: server.detector === "yunet" && !server.fallback ? "YOLOX, YuNet" : (DETECTORS[server.detector] ?? server.detector),
     device: DEVICES[server.device] ?? server.device,
     load: percent(server.busy),
     online: `${server.connected} of ${robots.length}`,

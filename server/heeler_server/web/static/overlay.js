@@ -8,7 +8,7 @@ const DOUBTS = {
   disputed: ["Disputed", "#ff8b87"],
 };
 const PARTICLE = "#ff7bdcb0";
-const DETECTIONS = { face: ["#6ccbff", [3, 3]], body: ["#c7b3ff", [9, 5]], object: ["#c7b3ff", [9, 5]] };
+const DETECTIONS = { face: ["#6ccbff", [3, 3]], body: ["#dccfff", [9, 5]], object: ["#dccfff", [9, 5]] };
 const CHOICE = "#ffffff";
 const INK = "#0a0e13";
 
@@ -36,7 +36,7 @@ export function paint(canvas, { bitmap, size, frame }, choice) {
 
   for (const box of frame.found) {
     const [colour, dashes] = DETECTIONS[box.kind];
-    outline(pen, onScreen(box), colour, 1.5, dashes);
+    outline(pen, onScreen(box), colour, 2, dashes);
   }
   const radius = Math.max(0.8, width / 520);
   pen.fillStyle = PARTICLE;
@@ -58,8 +58,8 @@ function outline(pen, box, colour, thickness, dashes = []) {
   pen.beginPath();
   pen.roundRect(...box, 3);
   pen.setLineDash(dashes);
-  pen.lineWidth = thickness + 1.5;
-  pen.strokeStyle = `${INK}70`;
+  pen.lineWidth = thickness + 2;
+  pen.strokeStyle = `${INK}90`;
   pen.stroke();
   pen.lineWidth = thickness;
   pen.strokeStyle = colour;

@@ -31,8 +31,11 @@ export class RobotPanel {
   constructor() {
     byId("stop").onclick = () => this.stop();
     byId("resume").onclick = () => this.#send("drive", { action: "resume" });
-    byId("confirm").onclick = () =>
-      this.#send("confirm", { action: "confirm", target_id: this.#target(), frame_index: this.#stage.frame?.frame_index });
+    byId("confirm").onclick = () => {
+      const { frame } = this.#stage;
+      if (frame) this.#send("confirm", { action: "confirm", target_id: frame.target_id, frame_index: frame.frame_index });
+      else this.#outcomes.confirm.say("There is no live picture, so you cannot see who it is.", "warn");
+    };
     byId("person").oninput = ({ target }) => {
       this.#namedTarget = target.value ? (this.#namedTarget ?? this.#target()) : null;
       this.#naming = null;

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from heeler.errors import HeelerError
-from heeler.types.arrays import Image
+from heeler.types.arrays import Floats, Image
 from heeler_robot.cameras.camera import IDLE_S, Images
 from heeler_robot.cameras.files import MAX_PIXELS
 from heeler_robot.cameras.lens import CameraSettings
@@ -30,8 +30,10 @@ log = logging.getLogger(__name__)
 Found = TypeVar("Found")
 
 FIRST_IMAGE_S = 10.0
-DESCRIPTION_S = 2.0
-"""How long after the first image `camera_info` and tf may take."""
+DISCOVERY_S = 2.0
+"""How long after the first image the publishers of `camera_info` and tf may take to be found."""
+DESCRIPTION_S = 6.0
+"""How long each, once found, may take to tell of the camera."""
 SILENCE_S = 1.5
 LATE_S = 0.25
 """An image that was held up for longer is dropped."""
@@ -46,15 +48,15 @@ class RosCamera:
             raise HeelerError(
                 f"Name the camera's topic, as in ros2://camera/image_raw/compressed, not {address}."
             )
-        mounts, self._clock = Mounts(self._node, self._topic), TopicClock()
+        self._clock = TopicClock()
         self._images: Subscription[Any] = self._node.subscribe(self._topic, RawImage)
         self._rectify: Callable[[Image], Image] = lambda image: image
         self._rectifier_size: tuple[int, ...] | None = None
 
         message, image = self._first_image()
-        until_s = time.monotonic() + DESCRIPTION_S
+        until_s = time.monotonic() + DISCOVERY_S
         info = self._camera_info(until_s)
-        mount = _awaited(lambda: mounts.find(message.header.frame_id, "base_footprint"), until_s)
+        mount = self._mount(message.header.frame_id, until_s)
         self._info = info if info and is_calibrated(info) else None
         told = {} if mount is None else camera_mounting(mount, message.header.frame_id)
         if self._info:
@@ -107,6 +109,12 @@ class RosCamera:
             return None
         infos = self._node.subscribe(topic, CameraInfo, latched=all(each.latched for each in publishers))
         return _awaited(lambda: next(iter(infos.take()), None), time.monotonic() + DESCRIPTION_S)
+
+    def _mount(self, frame: str, until_s: float) -> Floats | None:
+        mounts = Mounts(self._node, self._topic)
+        if _awaited(mounts.namespace, until_s) is None:
+            return None
+        return _awaited(lambda: mounts.find(frame, "base_footprint"), time.monotonic() + DESCRIPTION_S)
 
     def _subscribe(self) -> None:
         """In the publisher's type, and reliably if it allows that: one lost packet loses a whole image."""

@@ -19,8 +19,18 @@ class Mounts:
         self._static: list[Subscription[TFMessage]] = []
         self._moving: Subscription[TFMessage] | None = None
 
+    def namespace(self) -> str | None:
+        """The nearest to the sensor that has had a tf. Another robot's may use the same names for frames."""
+        published = {publisher.topic for publisher in self._node.publishers()}
+        namespace = self._sensor_topic
+        while namespace != self._namespace and not any(f"{namespace}/{name}" in published for name in TOPICS):
+            if not namespace:
+                return None
+            namespace = namespace.rpartition("/")[0]
+        return namespace
+
     def find(self, frame: str, base_frame: str = "") -> Floats | None:
-        if (namespace := self._nearest_namespace()) != self._namespace:
+        if (namespace := self.namespace()) != self._namespace:
             self._namespace, self._tree = namespace, TransformTree()
             topic = f"{namespace}/tf_static"
             self._static = [
@@ -37,11 +47,3 @@ class Mounts:
     def _read(self, subscription: Subscription[TFMessage]) -> None:
         for message in subscription.take():
             self._tree.add(message.transforms)
-
-    def _nearest_namespace(self) -> str:
-        """A robot in a namespace may have a tf of its own, whose frames are named like another robot's."""
-        published = {publisher.topic for publisher in self._node.publishers()}
-        namespace = self._sensor_topic
-        while namespace and not any(f"{namespace}/{topic}" in published for topic in TOPICS):
-            namespace = namespace.rpartition("/")[0]
-        return max(namespace, self._namespace or "", key=len)

@@ -9,7 +9,7 @@ install() {
     shift
     if [ ! -e "$folder/.ready" ]; then
         "${PYTHON:-python3}" -m venv "$folder"
-        "$folder/bin/python" -m pip install --quiet "$@"
+        "$folder/bin/python" -m pip install --quiet --no-compile "$@"
         touch "$folder/.ready"
     fi
 }

@@ -138,8 +138,6 @@ class Reading:
     battery_v: float | None
     holding: str | None
     """Why the safety rules keep the base from advancing."""
-    echoes: tuple[tuple[float, float], ...] = ()
-    """Only in recordings that have no scans: sonar echoes, in metres ahead of the base and to its left."""
     scans: tuple[Scan, ...] = ()
     """Only those that are new since the last reading. Each was taken from `pose.plus(scan.mount)`."""
     limits: BaseLimits = PIONEER_LIMITS

@@ -96,7 +96,7 @@ class ControlLoop:
             self.driver.enable()
         battery_v = state.battery_v if state.battery_v and math.isfinite(state.battery_v) else None
         self._readings.append(
-            Reading(state.at_s, pose, state.velocity, battery_v, self.verdict.holding, (), scans, limits)
+            Reading(state.at_s, pose, state.velocity, battery_v, self.verdict.holding, scans, limits)
         )
 
 

@@ -7,6 +7,7 @@ from heeler_lab.sim.laser_base import LaserBase
 from heeler_lab.sim.scenes import Scenario
 from heeler_lab.sim.serve import endless_world
 from heeler_robot.cameras.lens import CameraSettings
+from heeler_robot.cameras.open import open_camera
 from support.pioneer import wait_for
 
 WALKED_M = 3.0
@@ -19,6 +20,8 @@ def test_heeler_follow_walks_behind_a_person_with_no_settings_file(ros, tmp_path
     world, camera = endless_world(Scenario(facing="backwards", pace_m_s=0.3), mounting)
     start, wheels = world.moment(0).at, LaserBase(world, 2.0)
     with serve_ros(wheels, camera, mounting) as (base, images):
+        with open_camera(images) as opened:
+            assert opened.settings == mounting
         options = (
             f"--base={base}",
             f"--camera={images}",

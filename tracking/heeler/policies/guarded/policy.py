@@ -31,6 +31,10 @@ from heeler.types.messages import NO_TARGET, Feedback
 
 MEETING_PERIOD_S = 1.0
 """Between attempts to find the person whom a box is part of."""
+SEARCH_PERIOD_S = 0.09
+"""Between steps of the search by templates, when a detector is searching too."""
+BANK_PERIOD_S = 0.3
+"""Detections closer together than this teach the bank nothing new."""
 
 
 class Phase(Enum):
@@ -65,6 +69,7 @@ class GuardedPolicy(CatchingUpPolicy):
         self._distractors = Distractors()
         self._meeting = Periodic(MEETING_PERIOD_S)
         self._looking, self._matching = Periodic(TUNING.look_period_s), Periodic(TUNING.look_period_s)
+        self._searching, self._banking = Periodic(SEARCH_PERIOD_S), Periodic(BANK_PERIOD_S)
         self._heard_at_s = self._matched_at_s = self._plausible_at_s = -math.inf
         self._unproven = False
         """The target is a find from the stored bank, which no feedback has borne out."""
@@ -125,7 +130,8 @@ class GuardedPolicy(CatchingUpPolicy):
             self._lose(f"no frame came for {gap_s:.0f} s")
             self._assurance = Assurance()  # anybody may be standing there by now
             return
-        self.short_term.network = None if self.kind is Kind.BODY else self.networks.nanotrack
+        detected = self.kind is Kind.BODY and (self._has_lookout or not self._alone(frame))
+        self.short_term.network = None if detected else self.networks.nanotrack
         if self._reached:
             self._catch_up()
         if self.phase is not Phase.CATCHING_UP:
@@ -139,11 +145,22 @@ class GuardedPolicy(CatchingUpPolicy):
         self._heard_at_s = at_s
         if self._unproven and (feedback.target or feedback.contradicted):
             self.memory, self._unproven = TargetMemory(self.settings.bank), feedback.target is None
-        held = moment.box and self._framing.apply(moment.box)
+        held = self._held(moment)
         if feedback.contradicted and held:
             self._distractors.reject(frame, held)
         if feedback.target and self.target_id == NO_TARGET:
             self._lock_on(frame, feedback.target)
+        elif (
+            feedback.target
+            and feedback.body
+            and not feedback.face
+            and self._person
+            and self.kind is Kind.FACE
+        ):
+            self._follow_body(
+                self._person, moment, feedback.body
+            )  # the server only guessed where the head is
+            self._assurance.vouch(at_s)
         elif feedback.target:
             self._remember(frame, feedback.target)
             self._reconcile(moment, feedback.target)
@@ -160,8 +177,12 @@ class GuardedPolicy(CatchingUpPolicy):
                 self._follow_body(self._person, moment, feedback.body)
         elif held:
             self._miss(at_s)
-        if feedback.bears_out and self._assurance.vouched and (box := feedback.target or held):
+        if feedback.bears_out and self._assurance.vouched and (box := self._held(moment)):
             self._note_scene(frame, box, feedback)
+
+    def _held(self, moment: BufferedFrame) -> Box | None:
+        """Where the present track had the target in a past frame."""
+        return moment.box and self._framing.apply(moment.box)
 
     def _note_scene(self, frame: Frame, box: Box, feedback: Feedback) -> None:
         """Learn from an answer with the target in it: which body is theirs, and who else is there."""
@@ -175,17 +196,26 @@ class GuardedPolicy(CatchingUpPolicy):
             self._person.shown(frame, feedback.body, people)
         self._distractors.note(frame, box, people if self.kind is Kind.BODY else faces, since)
 
+    @property
+    def _has_lookout(self) -> bool:
+        return bool(self.networks.detector and self.networks.embedder)
+
+    def _alone(self, frame: Frame) -> bool:
+        """Whether the server has fallen silent, or answers too late to help."""
+        return frame.captured_at_s - self._heard_at_s > TUNING.silence_s
+
     def _check(self, moment: BufferedFrame) -> None:
         """The robot's own work on the newest frame: at most one look, search or match."""
         frame, now_s = moment.frame, moment.frame.captured_at_s
-        alone = now_s - self._heard_at_s > TUNING.silence_s
-        person = self._person if alone and self.networks.detector and self.networks.embedder else None
+        alone = self._alone(frame)
+        person = self._person if alone and self._has_lookout else None
         if person and self._looking.due(now_s):
             self._look(person, moment)
         elif self.kind is Kind.BODY and (person or not alone):
             pass  # a detector knows bodies better than templates do
         elif self._reached is None:
-            self._redetect(frame)
+            if not (self._person and (person or not alone)) or self._searching.due(now_s):
+                self._redetect(frame)
         elif self.estimate.box and self.estimate.state is State.TRACKING:
             if alone and self._person is None and self.identified:
                 self._meet(frame, self.estimate.box)
@@ -240,9 +270,10 @@ class GuardedPolicy(CatchingUpPolicy):
 
     def _follow_body(self, person: FollowedPerson, moment: BufferedFrame, body: Box) -> Box | None:
         """Put the box on the target's detected body. A face that matches its templates is left alone."""
-        box = self._framing.apply(moment.box) if self._reached and moment.box else None
-        if box and self._matched(moment.frame.captured_at_s) and not person.model.fits(box, body):
-            return None
+        box, now_s = self._held(moment) if self._reached else None, moment.frame.captured_at_s
+        sure = self._matched(now_s) or now_s - self.short_term.agreed_at_s < TUNING.ask_period_s
+        if box and sure and self.kind is Kind.FACE and box.intersection(body):
+            return box
         wanted = person.box_on(body, box)
         if wanted != box:
             self._reconcile(moment, wanted, TUNING.body_gain)
@@ -260,6 +291,8 @@ class GuardedPolicy(CatchingUpPolicy):
         """Compare the box with older templates: the filter learns whatever covers the target slowly."""
         now_s, assurance = frame.captured_at_s, self._assurance
         shaken = assurance.continuity is Continuity.SHAKEN
+        if not shaken and now_s - min(self._heard_at_s, assurance.borne_out_at_s) < TUNING.silence_s:
+            return
         if not (self._matching.due(now_s) or (shaken and bears_out)):
             return
         score = likeness(frame.image, box, self.memory.older_looks(frame, self.stored))
@@ -305,7 +338,8 @@ class GuardedPolicy(CatchingUpPolicy):
             self.estimate = replace(self.estimate, box=corrected)
 
     def _remember(self, frame: Frame, box: Box) -> None:
-        super()._remember(frame, box)
+        if self._banking.due(frame.captured_at_s):
+            super()._remember(frame, box)
         self.memory.glimpse(frame, box)
 
     def _restart(self, frame: Frame, box: Box) -> None:

@@ -24,7 +24,7 @@ FIRST_MEMORY_S = 0.5
 """A new model rests on one frame, and gives way faster."""
 SCALE_MEMORY_S = 3.0
 LEARNING_PERIOD_S, SCALE_PERIOD_S = 0.09, 0.055
-ASKS_PER_S, ASKS_IN_A_ROW = 8, 15
+ASKS_PER_S, ASKS_IN_A_ROW = 5, 15
 """The most that the learned cue may cost."""
 
 
@@ -34,6 +34,7 @@ class ShortTermTracker(ParticleTracker):
     def __init__(self, settings: TrackerSettings, cues: list[Cue], rng: np.random.Generator) -> None:
         super().__init__(settings, cues, rng)
         self.network: NanoTrack | None = None
+        """Set it for each new frame: it is used at most once, so that catching up stays cheap."""
         self.learned = LearnedCue()
         self.resumed = False
         """In the last frame the target was seen again after a break, so it may be somebody else."""
@@ -107,6 +108,7 @@ class ShortTermTracker(ParticleTracker):
         if self.network is None or not self._asks.take(frame.captured_at_s):
             return None
         box, log_odds = self.learned.find(self.network, frame.image, around)
+        self.network = None
         if log_odds < TUNING.learned_log_odds:
             return None
         if self._colour_cue is not None:

@@ -52,7 +52,7 @@ class Tuning:
     """When the last answer's frame is this old, the robot looks for itself."""
     missed_s: float = 0.5
     """A body that detectors have not borne out for this long is dropped. Longer stays on strangers."""
-    hidden_s: float = 1.5
+    hidden_s: float = 1.2
     """How long a hidden body's box is predicted."""
     patience_s: float = 1.0
     """A track that nothing has borne out for this long is not identified, and the base stands."""

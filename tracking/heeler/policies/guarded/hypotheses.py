@@ -12,6 +12,7 @@ from heeler.types.arrays import Floats, Warp
 from heeler.types.box import Box
 
 COUNT = 200
+STRAYS, MISS_RATE = 0.02, 0.3
 VELOCITY_MEMORY_S = 0.4
 _SPREADS = np.array([[1.0, 0.3]]) * np.repeat([0.1, 0.3, 1.0, 1.0], COUNT // 4)[:, None]
 """Of each particle's velocity, in paces. People move less up and down an image than across it."""
@@ -60,17 +61,19 @@ class Hypotheses:
 
     def could_be(self, body: Box, at_s: float) -> bool:
         """Whether the person could have got to `body`: more than a stray particle has."""
-        apart = np.abs(self._advanced(at_s) - body.centre).max(axis=1)
-        return bool((apart < max(_height_px(body), self._height_px) / 2).mean() > 0.02)
+        reach = max(body.w, self.last.w, self._height_px / 3), self._height_px
+        return bool(
+            _inside(self._advanced(at_s), Box.around(*body.centre, 1.5 * reach[0], reach[1])).mean() > STRAYS
+        )
 
     def rule_out(self, watched: Box, people: Sequence[Box], at_s: float) -> None:
-        """A detector has looked at `watched`, and found only `people`. It misses somebody half the time."""
+        """A detector has looked at `watched`, and found only `people`. It may have missed somebody."""
         places = self._advanced(at_s)
         exposed = _inside(places, watched)
         for person in people:
             exposed &= ~_inside(places, person)
         strayed = np.abs(places - self.last.centre).max(axis=1) > 4 * self._height_px
-        self._set_out(strayed | exposed & (self._rng.random(COUNT) < 0.5))
+        self._set_out(strayed | exposed & (self._rng.random(COUNT) > MISS_RATE))
 
     @property
     def _height_px(self) -> float:

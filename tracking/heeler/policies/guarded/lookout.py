@@ -11,6 +11,7 @@ from heeler.networks.networks import Networks
 from heeler.networks.person_detector import PersonDetector
 from heeler.networks.reid import ReidEmbedder
 from heeler.policies.guarded.gallery import EmbeddingGallery
+from heeler.policies.guarded.hypotheses import Hypotheses
 from heeler.policies.guarded.tuning import TUNING
 from heeler.targets.kinds import owner
 from heeler.types.arrays import Image, Warp
@@ -35,6 +36,8 @@ class Sighting:
     people: list[Box]
     body: Box | None = None
     """The target, if a detection is theirs."""
+    reachable: bool = True
+    """The target could have got to where that person first appeared, and to where they are."""
     supported: bool = False
     """No detection is theirs, but what is at the expected place looks like them."""
     stranger: bool = False
@@ -49,12 +52,15 @@ class _Person:
     seen_at_s: float
     checked_at_s: float = -math.inf
     bystander: bool = False
+    newcomer: bool = False
+    """They first appeared where the target could not have got to."""
 
 
 class Lookout:
     """One look costs one run of the detector on a small image, and at most one embedding."""
 
-    def __init__(self) -> None:
+    def __init__(self, hypotheses: Hypotheses) -> None:
+        self._hypotheses = hypotheses
         self.gallery = EmbeddingGallery()
         self._people: list[_Person] = []
         self._embeddings = Allowance(EMBEDDINGS_PER_S, EMBEDDINGS_IN_A_ROW)
@@ -83,7 +89,11 @@ class Lookout:
         watched, boxes = _detect(
             networks.detector, frame, None if survey else expected, self._at_risk or not followed
         )
+        known_people = self._people
         people = self._associate(boxes, now_s)
+        for person in people:
+            if person not in known_people and not steady:
+                person.newcomer = not self._hypotheses.could_be(person.box, now_s)
         under = max(people, key=lambda person: person.box.iou(expected), default=None)
         if under and under.box.overlap(expected) < TUNING.agreement:
             under = None
@@ -129,15 +139,16 @@ class Lookout:
             self._checked_at_s = now_s
             if (steady or known) and not self._at_risk:
                 self.gallery.add(view)
+        reachable = not suspect.newcomer and self._hypotheses.could_be(suspect.box, now_s)
         self._mark_bystanders(suspect.box, people)
-        return replace(seen, body=suspect.box)
+        return replace(seen, body=suspect.box, reachable=reachable)
 
     def _mark_bystanders(self, body: Box, people: list[_Person]) -> None:
         """Whoever is seen apart from the target is somebody else. Boxes that touch may get mixed up."""
         for person in people:
             person.bystander = person.box.intersection(body) is None
             if person.box == body:
-                person.checked_at_s = -math.inf
+                person.checked_at_s, person.newcomer = -math.inf, False
 
     def _study(self, embedder: ReidEmbedder, frame: Frame, others: list[_Person]) -> None:
         """Use a quiet moment to learn how the target and the bystanders look, before they cross."""
@@ -168,7 +179,9 @@ class Lookout:
 
         boxes = [person.box for person in people]
         for person in people:
-            person.bystander &= is_clear(person.box, boxes) and person is not under
+            clear = is_clear(person.box, boxes)
+            person.bystander &= clear and person is not under
+            person.newcomer &= clear
         waiting = (p for p in people if not p.bystander and now_s - p.checked_at_s > 2 * TUNING.look_period_s)
         return max([*waiting, *filter(None, [under])], key=due, default=None)
 

@@ -24,7 +24,7 @@ class FollowedPerson:
         self.kind = kind_on(box, body)
         self.model = MODELS[self.kind]
         self.hypotheses = Hypotheses(rng, body, frame.captured_at_s)
-        self.lookout = Lookout()
+        self.lookout = Lookout(self.hypotheses)
         self.lookout.gallery.keep(frame.image, body)
         self._framing = self.model.framing(box, body)
         self._to_body = BoxOffset.between(box, body)

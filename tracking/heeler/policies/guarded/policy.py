@@ -248,7 +248,7 @@ class GuardedPolicy(CatchingUpPolicy):
         if assurance.vouched and seen.body.overlap(expected) >= TUNING.agreement:
             assurance.bear_out(now_s)
         else:
-            assurance.recognise(now_s, person.hypotheses.could_be(seen.body, now_s))
+            assurance.recognise(now_s, seen.reachable)
         if box := self._follow_body(person, moment, seen.body):
             person.sighted(now_s, box, seen.body)
 

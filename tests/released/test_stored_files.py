@@ -165,7 +165,11 @@ def test_a_recording_reads_whole():
         recording.header.model_dump(mode="json"), json.loads((folder / "recording.json").read_text())
     )
     turns = [json.loads(line) for line in (folder / "turns.jsonl").read_text().splitlines()]
-    assert_holds([entry.model_dump(mode="json") for entry in recording.entries()], turns)
+    found = [entry.model_dump(mode="json") for entry in recording.entries()]
+    for reading in (reading for turn in found for reading in turn["readings"]):
+        beams = [(scan["ranges_m"][0], scan["mount"][2]) for scan in reading["scans"]]
+        reading["echoes"] = [[range_m * np.cos(rad), range_m * np.sin(rad)] for range_m, rad in beams]
+    assert_holds(found, turns)
     assert_holds([[f.index, f.size, f.image.mean()] for f in recording.frames()], EXPECTED["frames"])
     (entries,) = EXPECTED["recorded_bank"].values()
     bank = read_bank(folder / "stored.bank", recorded_config(recording).tracker)

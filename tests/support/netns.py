@@ -20,9 +20,7 @@ def unavailable(reason):
 
 def _call(function, *arguments):
     if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments):
-        unavailable(
-            f"needs a network namespace ({os.strerror(ctypes.get_errno())}); try `unshare -rn pytest`"
-        )
+        unavailable(f"needs a network namespace ({os.strerror(ctypes.get_errno())}), which root can make")
 
 
 @contextmanager

@@ -118,8 +118,10 @@ class Lock:
         blank = feedback.refusal or feedback.needs_introduction
         if not self._heeds_answers or feedback.target_id != self.target_id or seen is None or blank:
             return
-        if feedback.contradicted:
+        if feedback.contradicted and seen.tracking:
             self._suspend(LockState.DISPUTED, index, CONTRADICTED)
+        elif feedback.contradicted and self.state is not LockState.DISPUTED:
+            self._suspend(LockState.UNVERIFIED, index)  # The box was a prediction, and claimed nothing.
         if not applied:
             return
         self._answered_at_s = now_s

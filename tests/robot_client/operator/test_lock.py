@@ -35,6 +35,7 @@ class Rig:
     index: int = -1
     identified: bool = True
     on_the_way: dict = field(default_factory=dict)
+    unseen: set = field(default_factory=set)
     heard: list = field(default_factory=list)
     """Step of arrival, frame and kind of each answer about the present target."""
 
@@ -51,9 +52,12 @@ class Rig:
             self.identified |= feedback.identifies
             self.lock.note(feedback, True, now_s)
             if feedback.target_id == self.lock.target_id and kind != "forgotten":
+                kind = "no box" if kind == "contradicted" and feedback.frame_index in self.unseen else kind
                 self.heard.append((self.index, feedback.frame_index, kind))
         self.identified = {"lost": False, "self-checked": True}.get(sight, self.identified)
-        estimate = LOST if sight == "lost" else Estimate(State.TRACKING, BOX, 1.0)
+        state = State.COASTING if sight == "coasting" else State.TRACKING
+        estimate = LOST if sight == "lost" else Estimate(state, BOX, 1.0)
+        self.unseen |= {self.index} if sight == "lost" else set()
         self.lock.update(Frame(self.index, now_s, IMAGE), estimate, self.identified, now_s)
         if answer and self.index % 2 == 0:
             feedback = Feedback(self.index, self.index, self.lock.target_id, **ANSWERS[answer])
@@ -92,6 +96,13 @@ def test_a_dispute_outlasts_silence_a_like_back_and_the_robots_own_check():
     states = rig.run(5, None, "self-checked") + rig.run(2, "back turned") + rig.run(1, None, "lost")
     assert set(states) == {LockState.DISPUTED}
     assert rig.run(1, "here")[-1] is LockState.CHOSEN
+
+
+def test_a_contradicted_prediction_is_a_break_and_no_dispute():
+    rig = Rig().take()
+    assert rig.run(1, "contradicted", "coasting")[-1] is LockState.UNVERIFIED
+    assert rig.run(1, "contradicted")[-1] is LockState.DISPUTED
+    assert set(rig.run(1, "contradicted", "coasting")) == {LockState.DISPUTED}
 
 
 def test_a_refind_waits_for_the_server_while_there_is_one_and_for_the_robots_check_when_not():

@@ -66,10 +66,15 @@ class Guidance:
         """Something has happened after which nobody knows how the person left, so no search may start."""
         self._search.cancel()
 
-    def forget(self) -> None:
+    def distrust(self) -> None:
         """The last sightings may have been of somebody else."""
         self.floor.forget_person()
         self._search.cancel()
+
+    def forget(self) -> None:
+        """There is a new target."""
+        self.floor.forget_person()
+        self._search.forget()
 
     def update(self, percept: Percept, readings: list[Reading], motion: Motion, now_s: float) -> None:
         floor, sighting, at_s = self.floor, percept.sighting, percept.at_s

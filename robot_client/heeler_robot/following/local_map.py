@@ -23,7 +23,7 @@ TRAIL_STEP_M, TRAIL_POINTS = 0.1, 100
 WALKED_M = 0.35
 """To each side of a walker's middle: floor that is taken to be free of anything that stands still."""
 FOOTPRINT = np.hypot(*np.mgrid[-3:4, -3:4]) * CELL_M <= WALKED_M
-DOUBTED_M = 0.12, 0.25
+DOUBTED_M = 0.13, 0.28
 """Between these distances from the trail, a base leaves the floor that the walker has proved for it."""
 PERSON_M = 0.45
 """A return this close to the person is the person."""
@@ -172,7 +172,10 @@ def _add_cone(
             if distance < reach - 1:
                 if distance > SONAR_CLEARS_M / CELL_M and not walked:
                     continue
-                miss = SONAR_HIT if walked else SONAR_MISS
+                # Whoever stood on walked floor has gone. That says nothing of a table's leg at its edge.
+                miss = max(odds[row, column], 0.0) * walked + SONAR_MISS * (
+                    distance < SONAR_CLEARS_M / CELL_M
+                )
                 odds[row, column] = max(odds[row, column] - miss, LEAST_ODDS)
             elif echoed and distance > reach - 0.3 and count < len(arc):
                 arc[count, 0], arc[count, 1] = row, column
@@ -189,7 +192,7 @@ def _add_cone(
         row, column = arc[index, 0], arc[index, 1]
         if passing or off_trail_m[row, column] > min(WALKED_M, furthest_m - 0.01):
             odds[row, column] = min(odds[row, column] + hit, MOST_ODDS)
-    return origin + axis * reach if count and (passing or most_odds <= FREE) else 0j
+    return origin + axis * reach if count and (passing or most_odds <= SURELY_FREE) else 0j
 
 
 @kernel

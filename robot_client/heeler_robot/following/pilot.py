@@ -75,7 +75,7 @@ class Pilot:
         self.person, range_m = None, None
         goal, waiting = None, self.camera_fault or STANDING.get(lock)
         if waiting:
-            self._guidance.forget()
+            self._guidance.distrust()
         elif self.base.latched:
             self._guidance.interrupt()
         if pose and reading and self._pose_at_capture:

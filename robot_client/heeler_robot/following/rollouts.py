@@ -17,18 +17,22 @@ from heeler_robot.following.local_map import CELL_M
 from heeler_robot.following.planner import CLEARANCE, COST, KNOWN, SPEED, TO_GO, interpolated
 
 STEP_S, STEPS, FIRST_STEPS = 0.125, 12, 4
-SPEED_SHARES = np.array([1.0, 0.75, 0.45, 0.0])
+SPEED_SHARES = np.array([1.0, 0.8, 0.6, 0.35, 0.0])
 LATER_TURN_SHARES = np.array([0, 0.3, -0.3, 0.9, -0.9])
+RESTART_M_S = 0.25
+"""How much faster a trial may go after its first part. From this speed it could still stop short."""
 SIDE_MARGIN_M = 0.03
 NOSE_M = 0.25
 """The cost to go is read this far ahead of where a trial ends, so that its last heading counts."""
 ARRIVED_M = 0.3
 MOVING_REWARD = 0.5
 """For each metre, so that a way that is only nearly the best still beats standing."""
+STANDING_COST = 0.1
+"""Without it, a trial that waits and then drives can win in every frame."""
 CONTACT_COST = 6.0
 SPEEDING_COST = 8.0
 """For each metre driven 1 m/s faster than its cell allows."""
-CENTRE_COST, EDGE_COST, MOST_EDGE_RAD = 4.0, 40.0, 0.35
+CENTRE_COST, EDGE_COST, MOST_EDGE_RAD = 5.0, 40.0, 0.35
 """For each second: for the square of the person's bearing, and for that of its excess over the
 widest allowed.
 More keeps them in view at the price of leaving their trail."""
@@ -72,6 +76,7 @@ def best_trial(
             speed_m_s = share * allowed_m_s[index]
             for later in LATER_TURN_SHARES:
                 cost = _trial(layers, now, speed_m_s, turn_rad_s, later * now.top_turn_rad_s)
+                cost += STANDING_COST * (speed_m_s == 0)
                 cost += CHANGE_COST * (turn_rad_s - now.turn_rad_s) ** 2
                 if cost < least:
                     least, best = cost, (speed_m_s, turn_rad_s)
@@ -84,7 +89,7 @@ def _trial(layers: Floats, now: Situation, first_m_s: float, first_rad_s: float,
     cost, limit_m_s, clearance_m = 0.0, now.top_speed_m_s, interpolated(layers[CLEARANCE], at / CELL_M)
     for step in range(STEPS):
         first = step < FIRST_STEPS
-        wish_m_s = first_m_s if first else min(first_m_s + 0.25, now.top_speed_m_s, limit_m_s)
+        wish_m_s = first_m_s if first else min(first_m_s + RESTART_M_S, now.top_speed_m_s, limit_m_s)
         change_m_s = min(
             max(wish_m_s - speed_m_s, -now.braking_m_s2 * STEP_S), now.acceleration_m_s2 * STEP_S
         )
@@ -100,7 +105,7 @@ def _trial(layers: Floats, now: Situation, first_m_s: float, first_rad_s: float,
         if now.known_floor_only and run_m > 0:
             touching |= interpolated(layers[KNOWN], (onward + now.radius_m * course) / CELL_M) < 0.5
         if touching:
-            cost += CONTACT_COST * speed_m_s * (1 - step / STEPS)
+            cost += CONTACT_COST * max(speed_m_s - (not first) * RESTART_M_S, 0.0) * (1 - step / STEPS)
             clearance_m, speed_m_s = before_m, 0.0
         else:
             at = onward

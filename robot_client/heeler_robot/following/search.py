@@ -71,10 +71,15 @@ class CornerSearch:
         """A range sensor has found the person where the camera sees them."""
         self._returns += 1
 
+    def forget(self) -> None:
+        """There is a new target."""
+        self.cancel()
+        self._returns = 0
+
     def cancel(self) -> None:
         """No search starts or goes on until the person has been seen walking again."""
         self._sights.clear()
-        self.ending, self._returns = None, 0
+        self.ending = None
 
     def goal(self, motion: Motion, top_speed_m_s: float, side: float, now_s: float) -> Goal | None:
         """For a frame without the person. None unless they walked out of view, and once the drive is over.

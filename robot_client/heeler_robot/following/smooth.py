@@ -22,16 +22,17 @@ TURN_CHANGES_RAD_S = np.array([0, 0.1, -0.1, 0.35, -0.35, 0.9, -0.9])
 TRIED_SPEED_SHARES = np.array([1.0, 0.85, 0.7, 0.5, 0.3, 0.12])
 SURE_RETURN_M = 0.6
 """A raw return this near is an obstacle where it seems to be, since the beam is still narrow."""
-OPEN_SPARE_M, DETOUR_WATCH_WEIGHT = (0.0, 0.4), 0.1
+OPEN_SPARE_M, DETOUR_WATCH_WEIGHT = (0.05, 0.7), 0.1
 """Keeping the person in view has its full weight if the line to them has the second gap to spare
 at the base's
 side. With only the first, the way is round something, and it has this weight at 1 m/s: less than
 getting on."""
+UNBLOCKING_RAD_S = 0.9
 NOSE_GAP_M = 0.12
-PASSER_BY_M, PASSER_BY_SIDE_M = 0.45, 0.2
+PASSER_BY_M, PASSER_BY_SIDE_M = 0.45, 0.1
 """From the base's nose to somebody who crosses its path, and from its side to where that path ends."""
-WARY_M, WARY_RAD, WARY_M_S = 0.7, math.radians(70), 0.4
-"""Somebody this much further to the side, and within this angle of ahead, is passed at about this speed."""
+WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
+"""Somebody this far from its side, and within this angle of ahead, is passed at about this speed."""
 PATIENCE_S = 1.5
 """How long the base waits for something new on its path to move on, before it turns to go round."""
 BRAKING_SHARE, REACTION_S = 0.8, 0.15
@@ -94,6 +95,10 @@ class SmoothController:
         sweep_m = limits.radius_m + SIDE_MARGIN_M, NOSE_GAP_M + max(limits.nose_m - limits.radius_m, 0)
         returns = returns[abs(returns) < runs_m[0] + sum(sweep_m)]
         allowed_m_s = allowed_speeds_m_s(returns, turns_rad_s, speeds_m_s, runs_m, *sweep_m)
+        if not allowed_m_s.any() and self._patience_s > 0:
+            return Velocity(0.0, face_toward(goal, motion, settings))
+        if not allowed_m_s.any():  # Waiting would look best to the trials, and frees nothing.
+            turns_rad_s = np.array([-UNBLOCKING_RAD_S, UNBLOCKING_RAD_S]).clip(-top_rad_s, top_rad_s)
         spare_m = way.clearance_along_m(motion.at, goal.watch + 0.5 * goal.velocity) - limits.radius_m
         openness = clip((spare_m - OPEN_SPARE_M[0]) / (OPEN_SPARE_M[1] - OPEN_SPARE_M[0]), 0, 1) ** 2
         openness = 1.0 if self._patience_s > 0 and goal.watch_weight > DETOUR_WATCH_WEIGHT else openness
@@ -122,11 +127,12 @@ class SmoothController:
         top_m_s, limits = math.inf, motion.limits
         self._patience_s -= motion.step_s
         for point in self._floor.map.passing.values():
-            aside_m = abs(path[2:] - point).min(initial=math.inf) - limits.radius_m - PASSER_BY_SIDE_M
+            aside_m = abs(path[2:] - point).min(initial=math.inf) - limits.radius_m
             if aside_m < WARY_M and abs(bearing_rad(point, motion)) < WARY_RAD:
+                in_the_way = aside_m < PASSER_BY_SIDE_M
                 stopping_m_s = _stopping_m_s(abs(point - motion.at) - limits.nose_m - PASSER_BY_M, motion)
-                top_m_s = min(top_m_s, stopping_m_s + (aside_m > 0) * WARY_M_S)
-                if aside_m <= 0 and self._patience_s < -PATIENCE_S:
+                top_m_s = min(top_m_s, stopping_m_s + (not in_the_way) * WARY_M_S)
+                if in_the_way and self._patience_s < -PATIENCE_S:
                     self._patience_s = PATIENCE_S
         return top_m_s
 

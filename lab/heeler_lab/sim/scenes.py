@@ -246,14 +246,16 @@ def _round_the_rooms(building: Building, rng: Generator) -> Iterator[Stop]:
 
 
 def _across_the_hall(building: Building, rng: Generator) -> Iterator[Stop]:
-    """Long straight stretches, with turns of up to 120 degrees between them."""
+    """Long straight stretches, with turns of up to 120 degrees between them, or more out of a corner."""
     at, course = centre(3 * int(rng.integers(2))), 1 + 0j
     yield at, 0.0
-    for attempt in count():
-        turn = cmath.rect(1, rng.uniform(-1, 1) * math.radians(120))
-        onward = at + course * turn * rng.uniform(3 if attempt % 20 else 1, 9)
-        if building.room_for(onward) > 1.7 and (abs(onward - at) > 3 or building.room_for(at) < 2.2):
-            at, course = onward, course * turn
+    misses = 0
+    while True:
+        turn = cmath.rect(1, rng.uniform(-1, 1) * math.radians(120 if misses < 50 else 180))
+        onward = at + course * turn * rng.uniform(3, 9)
+        misses += 1
+        if building.room_for(onward) > 1.7:
+            at, course, misses = onward, course * turn, 0
             yield at, 0.0
 
 

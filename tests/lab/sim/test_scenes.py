@@ -102,3 +102,9 @@ def test_a_folder_that_holds_no_walkers_is_refused(tmp_path):
     cv2.imwrite(str(tmp_path / "behind-1.png"), np.zeros((10, 34, 3), np.uint8))
     with pytest.raises(HeelerError, match="with transparency"):
         stage(Scenario(walkers=tmp_path))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_long_walk_across_the_hall_finds_its_way_out_of_every_corner(seed):
+    leader = stage(Scenario(scene="crowd", crowd=0, seed=seed, pace_m_s=2, seconds=200)).people[0]
+    assert abs(np.diff(leader.path)).sum() > 350

@@ -13,9 +13,9 @@ from typing import TextIO
 from heeler.types.frame import Frame
 from heeler_lab.benchmarks.relay import Relay
 from heeler_lab.emulation import LinkProfile
+from heeler_lab.sim.bases.pioneer import SimulatedPioneer
+from heeler_lab.sim.bases.pioneer_server import serve_tcp
 from heeler_lab.sim.camera import SimulatedCamera
-from heeler_lab.sim.pioneer import SimulatedPioneer
-from heeler_lab.sim.pioneer_server import serve_tcp
 from heeler_lab.sim.scenes import Scenario
 from heeler_lab.sim.serve import FPS, endless_world
 from heeler_lab.sim.walks.trials import changed

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from heeler_lab.benchmarks.stops import ENDINGS, FAULTS, FollowingRobot
-from heeler_lab.sim.pioneer_server import serve_pty, serve_tcp
+from heeler_lab.sim.bases.pioneer_server import serve_pty, serve_tcp
 from heeler_robot.bases.base import Velocity
 from support.pioneer import wait_for
 

@@ -27,9 +27,9 @@ from heeler_server.bank_store import BankStore
 from heeler.dictionary import Dictionary
 from heeler.settings import TrackerSettings
 from heeler_lab.dictionary.train import train
+from heeler_lab.sim.bases.pioneer import SimulatedPioneer
+from heeler_lab.sim.bases.pioneer_server import serve_tcp
 from heeler_lab.sim.camera import SimulatedCamera
-from heeler_lab.sim.pioneer import SimulatedPioneer
-from heeler_lab.sim.pioneer_server import serve_tcp
 from heeler_lab.sim.serve import endless_world
 from heeler_protos import bank_file
 from heeler_robot.config import Config, load_config

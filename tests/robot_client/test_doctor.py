@@ -4,7 +4,7 @@ import time
 import cv2
 import pytest
 
-from heeler_lab.sim.pioneer_server import serve_tcp
+from heeler_lab.sim.bases.pioneer_server import serve_tcp
 from heeler_robot import doctor
 from heeler_robot.cameras.lens import CameraSettings
 from heeler_robot.config import Config

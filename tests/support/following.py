@@ -8,12 +8,12 @@ import numpy as np
 from heeler.types.estimate import LOST, Estimate, State
 from heeler.types.frame import Frame
 from heeler.types.lock import LockState
+from heeler_lab.sim.bases.pioneer import SimulatedPioneer
+from heeler_lab.sim.bases.pioneer_virtual import virtual_base
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.camera import SimulatedCamera
 from heeler_lab.sim.figure import LOOKS
 from heeler_lab.sim.people import TICK_S, Person
-from heeler_lab.sim.pioneer import SimulatedPioneer
-from heeler_lab.sim.pioneer_virtual import virtual_base
 from heeler_lab.sim.world import World
 from heeler_robot.cameras.lens import CameraSettings
 from heeler_robot.following.controller import FollowSettings

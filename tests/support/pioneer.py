@@ -7,8 +7,8 @@ import time
 
 import numpy as np
 
-from heeler_lab.sim.pioneer import SimulatedPioneer
-from heeler_lab.sim.pioneer_virtual import virtual_base
+from heeler_lab.sim.bases.pioneer import SimulatedPioneer
+from heeler_lab.sim.bases.pioneer_virtual import virtual_base
 from heeler_robot.bases.base import DriveCommand, Pose, Velocity
 from heeler_robot.bases.pioneer.models import MODELS
 from heeler_robot.bases.pioneer.packets import Op, Parser, argument, command

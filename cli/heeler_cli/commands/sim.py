@@ -87,8 +87,8 @@ def command(
     """
     if ctx.invoked_subcommand:
         return
-    from heeler_lab.sim.pioneer import SimulatedPioneer
-    from heeler_lab.sim.pioneer_server import serve_pty, serve_tcp
+    from heeler_lab.sim.bases.pioneer import SimulatedPioneer
+    from heeler_lab.sim.bases.pioneer_server import serve_pty, serve_tcp
     from heeler_lab.sim.scenes import Scenario
     from heeler_lab.sim.serve import endless_world, serve_camera
     from heeler_robot.config import load_config
@@ -98,8 +98,8 @@ def command(
     world, camera = endless_world(scenario, mounting)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         if ros:
-            from heeler_lab.sim.laser_base import LaserBase
-            from heeler_lab.sim.ros_robot import serve_ros
+            from heeler_lab.sim.bases.laser_base import LaserBase
+            from heeler_lab.sim.bases.ros_robot import serve_ros
 
             base, stream = stack.enter_context(
                 serve_ros(LaserBase(world, scenario.watchdog_s), camera, mounting)

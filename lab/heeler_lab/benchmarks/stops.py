@@ -22,8 +22,8 @@ import psutil
 from heeler.errors import HeelerError
 from heeler.types.arrays import Image
 from heeler.types.frame import Frame
-from heeler_lab.sim.pioneer import SimulatedPioneer
-from heeler_lab.sim.pioneer_server import serve_pty, serve_tcp
+from heeler_lab.sim.bases.pioneer import SimulatedPioneer
+from heeler_lab.sim.bases.pioneer_server import serve_pty, serve_tcp
 from heeler_lab.sim.serve import serve_camera
 from heeler_robot.bases.base import Pose, Velocity
 from heeler_robot.safety.latch import Latch

@@ -8,9 +8,9 @@ from heeler.types.box import Box
 from heeler_lab.benchmarks.decoys import DECOYS, DecoyClip, Shot
 from heeler_lab.emulation import LinkProfile
 from heeler_lab.offline import Offline
+from heeler_lab.sim.bases.pioneer import SimulatedPioneer
+from heeler_lab.sim.bases.pioneer_virtual import virtual_base
 from heeler_lab.sim.drawing.photographs import Photographed
-from heeler_lab.sim.pioneer import SimulatedPioneer
-from heeler_lab.sim.pioneer_virtual import virtual_base
 from heeler_robot.bases.base import Pose, Velocity
 from heeler_robot.config import Config
 from heeler_robot.following.pilot import Pilot

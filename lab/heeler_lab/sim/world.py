@@ -42,7 +42,8 @@ class _Step(NamedTuple):
 
 
 class World:
-    """A `Body` for a simulated base. The first person leads, and starts `start_range_m` ahead of the robot.
+    """A `Chassis` for a simulated base. The first person leads, and starts `start_range_m` ahead
+    of the robot.
 
     Nobody waits for the robot, but somebody who walks steps round it and round other people, as far as the
     walls allow. Somebody who stands does not make way. With `patience_m`, nobody sets off until the robot has

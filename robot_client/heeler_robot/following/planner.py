@@ -33,7 +33,7 @@ MOST_STEPS = 60
 COST, TO_GO, CLEARANCE, KNOWN, SPEED = range(5)
 
 
-class Plan(NamedTuple):
+class PlannedPath(NamedTuple):
     """A path, and the costmap round it."""
 
     path: Floats
@@ -50,7 +50,9 @@ class Plan(NamedTuple):
         return _least_along(self.layers[CLEARANCE], *ends)
 
 
-def plan(floor: LocalMap, also_occupied: Floats, start: complex, goal: complex, radius_m: float) -> Plan:
+def plan(
+    floor: LocalMap, also_occupied: Floats, start: complex, goal: complex, radius_m: float
+) -> PlannedPath:
     """With no way through, the path goes where least is in the way."""
     near_goal = start + (goal - start) / max(abs(goal - start) / FURTHEST_GOAL_M, 1)
     first, last = (start - floor.corner) / CELL_M, (near_goal - floor.corner) / CELL_M
@@ -67,7 +69,7 @@ def plan(floor: LocalMap, also_occupied: Floats, start: complex, goal: complex, 
     )
     layers = np.array([costs, to_go, clearances_m, floor.known_free(window), speeds_m_s])
     origin = floor.corner + shift * CELL_M
-    return Plan(
+    return PlannedPath(
         np.append(origin + _descend(to_go, first - shift, last - shift) * CELL_M, goal), origin, layers
     )
 

@@ -10,7 +10,7 @@ from heeler_robot.following.controller import FollowSettings, Goal, Motion, Stee
 from heeler_robot.following.easing import Easing, bearing_rad, face_toward
 from heeler_robot.following.floor import Floor
 from heeler_robot.following.local_map import PERSON_M
-from heeler_robot.following.planner import Plan, plan
+from heeler_robot.following.planner import PlannedPath, plan
 from heeler_robot.following.rollouts import SIDE_MARGIN_M, Situation, allowed_speeds_m_s, best_trial
 from heeler_robot.safety.rules import blind_run_m
 
@@ -86,7 +86,9 @@ class SmoothController:
             path,
         )
 
-    def _best(self, way: Plan, returns: Floats, top_m_s: float, goal: Goal, motion: Motion) -> Velocity:
+    def _best(
+        self, way: PlannedPath, returns: Floats, top_m_s: float, goal: Goal, motion: Motion
+    ) -> Velocity:
         settings, limits, turn_rad_s = self._settings, motion.limits, self._easing.turn_rad_s
         top_rad_s = min(settings.max_turn_rad_s, limits.top_turn_rad_s)
         turns_rad_s = np.append(0, turn_rad_s + TURN_CHANGES_RAD_S).clip(-top_rad_s, top_rad_s)

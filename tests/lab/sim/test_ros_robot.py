@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from heeler_lab.sim.laser_base import LaserBase
+from heeler_lab.sim.bases.laser_base import LaserBase
 from heeler_lab.sim.scenes import Scenario
 from heeler_lab.sim.serve import endless_world
 from heeler_robot.cameras.lens import CameraSettings
@@ -14,7 +14,7 @@ WALKED_M = 3.0
 
 
 def test_heeler_follow_walks_behind_a_person_with_no_settings_file(ros, tmp_path):
-    from heeler_lab.sim.ros_robot import serve_ros
+    from heeler_lab.sim.bases.ros_robot import serve_ros
 
     mounting = CameraSettings(field_of_view_deg=80, height_m=0.7, pitch_deg=25)
     world, camera = endless_world(Scenario(facing="backwards", pace_m_s=0.3), mounting)

@@ -15,7 +15,7 @@ import pytest
 from heeler import Box, Frame
 from heeler.errors import HeelerError
 from heeler_lab.benchmarks.stops import BOX, SETTINGS, square_scene
-from heeler_lab.sim.pioneer_server import serve_tcp
+from heeler_lab.sim.bases.pioneer_server import serve_tcp
 from heeler_robot.bases import contract
 from heeler_robot.bases.base import Pose
 from heeler_robot.bases.no_base import NoBase
@@ -33,7 +33,7 @@ DRIVER, CONTRACT = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTAL
 SIMULATED = """
 import math, types
 import numpy as np
-from heeler_lab.sim.laser_base import LaserBase
+from heeler_lab.sim.bases.laser_base import LaserBase
 
 class Laser(LaserBase):
     def __init__(self):

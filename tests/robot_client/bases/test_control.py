@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from heeler.errors import HeelerError
-from heeler_lab.sim.virtual_base import VirtualBase
+from heeler_lab.sim.bases.virtual_base import VirtualBase
 from heeler_robot.bases.base import BaseLimits, DriveCommand, Pose, Scan, Velocity
 from heeler_robot.bases.driver import BaseState, Driver
 from heeler_robot.bases.settings import BaseSettings

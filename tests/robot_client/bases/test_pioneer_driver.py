@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from heeler.errors import HeelerError
-from heeler_lab.sim.pioneer_server import serve_pty, serve_tcp
+from heeler_lab.sim.bases.pioneer_server import serve_pty, serve_tcp
 from heeler_robot.bases import supervisor
 from heeler_robot.bases.base import Velocity
 from heeler_robot.bases.open import open_base

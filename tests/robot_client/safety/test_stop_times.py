@@ -12,7 +12,7 @@ from heeler.types.messages import Action, Command
 from heeler_lab.benchmarks.stops import BOX, SETTINGS, square_scene
 from heeler_lab.emulation import parse_link
 from heeler_lab.offline import Offline
-from heeler_lab.sim.pioneer_virtual import VirtualCable
+from heeler_lab.sim.bases.pioneer_virtual import VirtualCable
 from heeler_robot.bases import process, supervisor
 from heeler_robot.bases.control import ControlLoop
 from heeler_robot.bases.pioneer import driver

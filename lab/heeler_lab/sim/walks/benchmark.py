@@ -30,7 +30,7 @@ LEGEND = (
 
 
 @dataclass(frozen=True)
-class Row:
+class SceneRow:
     """A base, a pace and a link. `top_speed_m_s` is the one setting that is raised for it."""
 
     scenario: Scenario
@@ -40,11 +40,11 @@ class Row:
 
 _PIONEER_AT_PACE = Scenario(pace_m_s=1.0, watchdog_s=0.5)
 ROWS = {
-    "default": Row(Scenario(), PROFILES["wifi"]),
-    "wifi": Row(_PIONEER_AT_PACE, PROFILES["wifi"], 1.5),
-    "flaky": Row(_PIONEER_AT_PACE, PROFILES["flaky"], 1.5),
-    "outage": Row(_PIONEER_AT_PACE, replace(PROFILES["wifi"], outages=((15, 30),)), 1.5),
-    "laser": Row(Scenario(pace_m_s=1.4, base="laser", watchdog_s=0.25), PROFILES["wifi"], 2.0),
+    "default": SceneRow(Scenario(), PROFILES["wifi"]),
+    "wifi": SceneRow(_PIONEER_AT_PACE, PROFILES["wifi"], 1.5),
+    "flaky": SceneRow(_PIONEER_AT_PACE, PROFILES["flaky"], 1.5),
+    "outage": SceneRow(_PIONEER_AT_PACE, replace(PROFILES["wifi"], outages=((15, 30),)), 1.5),
+    "laser": SceneRow(Scenario(pace_m_s=1.4, base="laser", watchdog_s=0.25), PROFILES["wifi"], 2.0),
 }
 
 
@@ -52,7 +52,7 @@ ROWS = {
 class SceneBenchmark:
     """Walks every row through every scene, one seed at a time, so that an interrupted run is still even."""
 
-    rows: dict[str, Row]
+    rows: dict[str, SceneRow]
     scenes: Sequence[SceneName]
     seeds: range
     config: Config

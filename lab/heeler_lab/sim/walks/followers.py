@@ -13,11 +13,11 @@ from heeler.types.lock import LockState
 from heeler_lab.emulation import LinkProfile
 from heeler_lab.evaluation.reid_peer import DetectorWithReid
 from heeler_lab.offline import Offline
+from heeler_lab.sim.bases.laser_base import LaserBase
+from heeler_lab.sim.bases.pioneer import SimulatedPioneer
+from heeler_lab.sim.bases.pioneer_virtual import virtual_base
+from heeler_lab.sim.bases.virtual_base import VirtualBase
 from heeler_lab.sim.camera import SimulatedCamera
-from heeler_lab.sim.laser_base import LaserBase
-from heeler_lab.sim.pioneer import SimulatedPioneer
-from heeler_lab.sim.pioneer_virtual import virtual_base
-from heeler_lab.sim.virtual_base import VirtualBase
 from heeler_lab.sim.world import World
 from heeler_robot.bases.base import DriveCommand, Velocity
 from heeler_robot.cameras.lens import Lens

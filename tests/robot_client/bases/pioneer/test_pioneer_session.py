@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from heeler_lab.sim import pioneer as firmware
+from heeler_lab.sim.bases import pioneer as firmware
 from heeler_robot.bases.base import Velocity
 from heeler_robot.bases.pioneer.models import MODELS
 from heeler_robot.bases.pioneer.packets import HEADER, Op, Parser, command, frame

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import cv2
 
+from heeler_lab.sim.bases.pioneer_server import POLL_S, repeating
 from heeler_lab.sim.camera import SimulatedCamera
-from heeler_lab.sim.pioneer_server import POLL_S, repeating
 from heeler_lab.sim.serve import FPS
 from heeler_robot.bases.base import Scan, Velocity
 from heeler_robot.bases.driver import BaseState, Driver

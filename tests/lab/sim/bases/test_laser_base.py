@@ -2,8 +2,8 @@ import math
 
 import pytest
 
+from heeler_lab.sim.bases.laser_base import LaserBase
 from heeler_lab.sim.building import Building
-from heeler_lab.sim.laser_base import LaserBase
 from heeler_lab.sim.world import World
 from heeler_robot.bases.base import Velocity
 from support.following import person

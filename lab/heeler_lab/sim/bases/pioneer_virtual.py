@@ -1,7 +1,7 @@
 """The real Pioneer driver, wired to a simulated Pioneer on the virtual clock."""
 
-from heeler_lab.sim.pioneer import SimulatedPioneer
-from heeler_lab.sim.virtual_base import VirtualBase
+from heeler_lab.sim.bases.pioneer import SimulatedPioneer
+from heeler_lab.sim.bases.virtual_base import VirtualBase
 from heeler_robot.bases.pioneer.driver import PioneerDriver
 from heeler_robot.safety.rules import SafetySettings
 

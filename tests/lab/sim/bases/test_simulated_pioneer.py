@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from heeler_lab.sim.pioneer import SimulatedPioneer
+from heeler_lab.sim.bases.pioneer import SimulatedPioneer
 from heeler_robot.bases.base import Velocity
 from heeler_robot.bases.pioneer import status
 from heeler_robot.bases.pioneer.packets import Op, Parser, command

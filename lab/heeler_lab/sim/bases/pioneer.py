@@ -21,7 +21,7 @@ SONAR_ON = 1 << 1
 PING_ORDER = (0, 4, 1, 5, 2, 6, 3, 7)
 
 
-class Body(Protocol):
+class Chassis(Protocol):
     """The base in its world. It alone knows the true pose."""
 
     def move(self, velocity: Velocity, dt_s: float) -> bool:
@@ -58,7 +58,7 @@ class SimulatedPioneer:
     base halts, and the next packet of any kind resumes the old motion. It is slow until SETV and SETRV come.
     """
 
-    def __init__(self, body: Body, model: str = "p3dx-sh", watchdog_s: float | None = None) -> None:
+    def __init__(self, body: Chassis, model: str = "p3dx-sh", watchdog_s: float | None = None) -> None:
         self.watchdog_s = WATCHDOG_S if watchdog_s is None else watchdog_s
         self.model = find_model(model)
         self._body = body

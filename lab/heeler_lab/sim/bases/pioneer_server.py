@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from heeler.errors import HeelerError
-from heeler_lab.sim.pioneer import SimulatedPioneer
+from heeler_lab.sim.bases.pioneer import SimulatedPioneer
 
 POLL_S = 0.01
 

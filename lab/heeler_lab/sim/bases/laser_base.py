@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from heeler_lab.sim.pioneer import STEP_S, Axis
+from heeler_lab.sim.bases.pioneer import STEP_S, Axis
 from heeler_lab.sim.world import ROBOT_RADIUS_M, World
 from heeler_robot.bases.base import ORIGIN, BaseLimits, Pose, Scan, Velocity
 from heeler_robot.bases.driver import BaseState, Driver

@@ -20,11 +20,12 @@ from websockets.sync.client import connect
 from heeler.errors import HeelerError
 from heeler.settings import TrackerSettings
 from heeler.types.arrays import Image
+from heeler.types.box import Box
 from heeler.types.estimate import LOST, Estimate, State
 from heeler.types.frame import Frame
 from heeler.types.messages import NO_TARGET, Feedback, Hello, Status
 from heeler_lab.benchmarks.link_faults import FRAME_S, await_server
-from heeler_lab.evaluation.datasets import has_labels, load_dataset
+from heeler_lab.evaluation.datasets import Span, has_labels, load_dataset
 from heeler_lab.evaluation.peers import stock_detector
 from heeler_robot.cameras.files import read_frames
 from heeler_robot.link.grpc_transport import GrpcTransport
@@ -56,7 +57,7 @@ class LoadResult:
     detections: float
     """Detections an answer."""
     identified: float
-    """The share of answers that name the target."""
+    """The share of answers that bear the target out."""
     memory_mb: list[float]
     """The server's, once a second."""
     server_cores: float
@@ -86,9 +87,10 @@ class LoadResult:
 
 
 class _Robot:
-    """A robot's real link. A tracker would take the server's cores, so it holds the last answer."""
+    """A robot's real link. A tracker would take the server's cores, so `truth` or the last answer stands in."""
 
-    def __init__(self, transport: GrpcTransport, person: str) -> None:
+    def __init__(self, transport: GrpcTransport, person: str, truth: list[Box | None] | None) -> None:
+        self._truth = truth
         self.answers: list[tuple[float, Feedback]] = []
         self._link = Link(transport, LinkSettings())
         self._person = person
@@ -97,11 +99,19 @@ class _Robot:
         self._borne_out_at_s = 0.0
         self._offered: dict[int, Frame] = {}
 
-    def step(self, frame: Frame) -> None:
+    def step(self, frame: Frame, place: int) -> None:
+        """`place` is the frame's in the footage."""
         now_s = time.monotonic()
         for message in self._link.arrived(now_s):
             if isinstance(message, Feedback) and not message.refusal and message.frame_index in self._offered:
                 self._take(message, self._offered.pop(message.frame_index), now_s)
+        if self._truth:
+            box = self._truth[place]
+            self._estimate = Estimate(State.TRACKING, box, 1.0) if box else LOST
+            if self._target.id == NO_TARGET:
+                if box is None:
+                    return
+                self._choose(frame, box)
         self._link.report(Status(frame.captured_at_s, self._estimate, self._target.id, False, None, None))
         if self._link.wants_frame(frame, now_s):
             self._offered = dict(list(self._offered.items())[-8:]) | {frame.index: frame}
@@ -116,8 +126,11 @@ class _Robot:
         if feedback.target:
             self._estimate = Estimate(State.TRACKING, feedback.target, 1.0)
             if self._target.id == NO_TARGET:
-                self._target = Target(1, self._person, chosen=True)
-                self._link.introduce(frame, feedback.target, self._target)
+                self._choose(frame, feedback.target)
+
+    def _choose(self, frame: Frame, box: Box) -> None:
+        self._target = Target(1, self._person, chosen=True)
+        self._link.introduce(frame, box, self._target)
 
 
 def measure_load(
@@ -125,8 +138,7 @@ def measure_load(
 ) -> LoadResult:
     """Each robot follows a named person, so identity and the bank are at work. A refused robot leaves."""
     cv2.setNumThreads(1)
-    images = _at_camera_rate(footage)
-    images += images[-2:0:-1]  # there and back, so that nobody jumps
+    images, truths = _looped(footage)
     yunet_ms = _yunet_ms(images)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -138,7 +150,11 @@ def measure_load(
                 transport = GrpcTransport(server.join, folder / str(number), f"robot-{number}", hello)
                 await_server(own.enter_context(transport))
                 if transport.problem is None:
-                    robots.append(_Robot(transport, f"person-{number}"))
+                    robots.append(
+                        _Robot(
+                            transport, f"person-{number}", truths[number % len(truths)] if truths else None
+                        )
+                    )
                     stack.push(own.pop_all())
                 elif "is full" not in transport.problem:
                     raise HeelerError(transport.problem)
@@ -159,7 +175,7 @@ def measure_load(
         answers_hz=[len(robot.answers) / seconds for robot in robots],
         ages_s=[age_s for age_s, _ in answers],
         detections=statistics.fmean(len(feedback.detections) for _, feedback in answers),
-        identified=statistics.fmean(feedback.target is not None for _, feedback in answers),
+        identified=statistics.fmean(feedback.bears_out for _, feedback in answers),
         memory_mb=memory_mb,
         server_cores=cores,
         yunet_ms=yunet_ms,
@@ -167,12 +183,22 @@ def measure_load(
     )
 
 
-def _at_camera_rate(footage: Path) -> list[Image]:
-    images: list[Image] = []
-    footage = load_dataset(footage)[0].source if footage.is_dir() and has_labels(footage) else footage
-    for frame in takewhile(lambda frame: frame.captured_at_s < MAX_FOOTAGE_S, read_frames(footage)):
-        images += [as_sent(frame.image)] * (round(frame.captured_at_s / FRAME_S) + 1 - len(images))
-    return images
+def _looped(footage: Path) -> tuple[list[Image], list[list[Box | None]]]:
+    """The start of the footage at a camera's rate, and the boxes of each person who is labelled in it."""
+    labelled = load_dataset(footage) if footage.is_dir() and has_labels(footage) else []
+    source = labelled[0].source if labelled else footage
+    images, order, scale = [], list[int](), 1.0
+    for frame in takewhile(lambda frame: frame.captured_at_s < MAX_FOOTAGE_S, read_frames(source)):
+        order += [len(images)] * (round(frame.captured_at_s / FRAME_S) + 1 - len(order))
+        images.append(as_sent(frame.image))
+        scale = WIDTH_PX / frame.size[0]
+    order += order[-2:0:-1]  # there and back, so that nobody jumps
+    truths = []
+    for person in labelled:
+        if person.source == source and isinstance(person.reader, Span):
+            boxes = {n: box.scaled(scale) for n, box in enumerate(person.truth, person.reader.start) if box}
+            truths.append([boxes.get(n) for n in order])
+    return [images[n] for n in order], [truth for truth in truths if any(truth)]
 
 
 def as_sent(image: Image) -> Image:
@@ -200,7 +226,8 @@ def _play(robots: list[_Robot], images: list[Image], seconds: float, server: psu
     while (now_s := time.monotonic()) - start_s < seconds:
         index = int(now_s / FRAME_S)
         for number, robot in enumerate(robots):
-            robot.step(Frame(index, now_s, images[(index + 7 * number) % len(images)]))
+            place = (index + 7 * number) % len(images)
+            robot.step(Frame(index, now_s, images[place]), place)
         if len(memory_mb) <= now_s - start_s:
             memory_mb.append(server.memory_info().rss / 1e6)
         time.sleep(max(0.0, (index + 1) * FRAME_S - time.monotonic()))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
-from scipy.stats import binomtest
 
 from heeler_lab.evaluation.results import DELAY_SWEEP, OUTAGE_SWEEP, Results
 from heeler_lab.evaluation.systems import PEERS, TITLES, UNLINKED
@@ -122,6 +121,8 @@ def _harm(results: Results) -> Iterator[Table]:
 def _learning(results: Results) -> Iterator[Table]:
     if not {"heeler", "trained"} <= set(results.each("system")):
         return
+    from scipy.stats import binomtest  # half a second, which most evaluations can do without
+
     measure, rows = _headline(results), []
     for link in results.links:
         gains = [

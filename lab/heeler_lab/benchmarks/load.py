@@ -87,7 +87,7 @@ class LoadResult:
 
 
 class _Robot:
-    """A robot's real link. A tracker would take the server's cores, so `truth` or the last answer stands in."""
+    """A robot's real link. Labels or the last answer stand in for a tracker, which would need a core."""
 
     def __init__(self, transport: GrpcTransport, person: str, truth: list[Box | None] | None) -> None:
         self._truth = truth

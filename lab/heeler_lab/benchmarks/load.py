@@ -35,7 +35,7 @@ from heeler_server.trust.credentials import Trust
 from heeler_server.vision import weights
 
 WIDTH_PX = 640
-YARDSTICK_SIZE = (640, 480)
+VGA = (640, 480)
 MAX_FOOTAGE_S = 5.0
 WARM_UP_S = 10.0
 FRESH_S = 0.4
@@ -187,7 +187,7 @@ def _looped(footage: Path) -> tuple[list[Image], list[list[Box | None]]]:
     """The start of the footage at a camera's rate, and the boxes of each person who is labelled in it."""
     labelled = load_dataset(footage) if footage.is_dir() and has_labels(footage) else []
     source = labelled[0].source if labelled else footage
-    images, order, scale = [], list[int](), 1.0
+    images, order, scale = list[Image](), list[int](), 1.0
     for frame in takewhile(lambda frame: frame.captured_at_s < MAX_FOOTAGE_S, read_frames(source)):
         order += [len(images)] * (round(frame.captured_at_s / FRAME_S) + 1 - len(order))
         images.append(as_sent(frame.image))
@@ -209,11 +209,19 @@ def as_sent(image: Image) -> Image:
     )
 
 
+def vga(image: Image) -> Image:
+    """Scaled and cropped to 640x480."""
+    height, width = image.shape[:2]
+    scale = max(VGA[0] / width, VGA[1] / height)
+    large = cv2.resize(image, None, fx=scale, fy=scale)
+    return cv2.getRectSubPix(large, VGA, ((large.shape[1] - 1) / 2, (large.shape[0] - 1) / 2))
+
+
 def _yunet_ms(images: list[Image]) -> float:
     weights.fetch(weights.YUNET)
     detect, times_s = stock_detector("yunet"), []
     for image in images[::10]:
-        sized, began_s = cv2.resize(image, YARDSTICK_SIZE), time.thread_time()
+        sized, began_s = vga(image), time.thread_time()
         detect(sized)
         times_s.append(time.thread_time() - began_s)
     return 1000 * statistics.median(times_s)

@@ -60,9 +60,9 @@ def faults(footage: Path) -> None:
     Example: heeler bench faults walk.mp4
     """
     from heeler_lab.benchmarks.link_faults import time_faults
-    from heeler_lab.benchmarks.load import as_sent
+    from heeler_lab.benchmarks.load import vga
     from heeler_robot.cameras.files import read_frames
 
     _hush_links()
-    for line in time_faults(as_sent(next(read_frames(footage)).image)):
+    for line in time_faults(vga(next(read_frames(footage)).image)):
         click.echo(line)

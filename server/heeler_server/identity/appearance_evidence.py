@@ -8,8 +8,8 @@ import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler_server.bank.galleries import NO_EMBEDDINGS
-from heeler_server.identity.sightings import Embedding
-from heeler_server.identity.tracks import Track
+from heeler_server.identity.measurement import Embedding
+from heeler_server.identity.tracks import PersonTrack
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision import Vision
 from heeler_server.vision.built_in import ColourEmbedder
@@ -54,10 +54,10 @@ class View(NamedTuple):
     face: Embedding | None
 
     @classmethod
-    def of(cls, track: Track) -> "View":
-        sighting, at_s = track.sighting, track.sighting.picture.at_s
+    def of(cls, track: PersonTrack) -> "View":
+        measurement, at_s = track.measurement, track.measurement.picture.at_s
         body, face = (e if e and e.at_s == at_s else None for e in (track.body_looks, track.face_looks))
-        return cls(at_s, sighting.chest_colours, sighting.outfit_colours, body, face)
+        return cls(at_s, measurement.chest_colours, measurement.outfit_colours, body, face)
 
 
 class Likeness(NamedTuple):
@@ -74,7 +74,7 @@ class Likeness(NamedTuple):
         return self.body + TUNING.colour_share * (max(self.colours, 0) - self.body)
 
 
-class Appearance:
+class LearnedLooks:
     """What is known of one person's looks. It lives in memory, and only while the target is followed."""
 
     def __init__(self, vision: Vision, size: int) -> None:
@@ -85,17 +85,17 @@ class Appearance:
 
     def switch_to(self, vision: Vision) -> None:
         """Keep whatever the new embedders can still compare."""
-        fresh = Appearance(vision, self._size)
+        fresh = LearnedLooks(vision, self._size)
         if fresh.faces.embedder.model_id != self.faces.embedder.model_id:
             self.faces = fresh.faces
         if fresh.bodies.embedder.model_id != self.bodies.embedder.model_id:
             self.bodies = fresh.bodies
 
-    def of(self, track: Track) -> Likeness:
-        sighting, body, face = track.sighting, track.body_looks, track.face_looks
-        colours = self.outfits.likeness(sighting.outfit_colours)
+    def of(self, track: PersonTrack) -> Likeness:
+        measurement, body, face = track.measurement, track.body_looks, track.face_looks
+        colours = self.outfits.likeness(measurement.outfit_colours)
         return Likeness(
-            self.chests.likeness(sighting.chest_colours) if colours is None else colours,
+            self.chests.likeness(measurement.chest_colours) if colours is None else colours,
             self.bodies.likeness(body.vector if body else None),
             self.faces.likeness(face.vector if face else None),
         )
@@ -109,7 +109,7 @@ class Appearance:
                 gallery.add(embedding.vector, embedding.quality)
 
 
-class SettledAppearance(Appearance):
+class SettledLooks(LearnedLooks):
     """Learns a view only once the person has outlasted it, so never a board that slid over them."""
 
     def __init__(self, vision: Vision, size: int) -> None:

@@ -1,12 +1,12 @@
-"""Keeps a track for everybody: links each frame's sightings to the tracks by place, colours and looks."""
+"""Keeps a track for everybody: links each frame's measurements to the tracks by place, colours and looks."""
 
 import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler_server.identity.anatomy import share_inside
-from heeler_server.identity.sightings import Sighting, assign
+from heeler_server.identity.measurement import Measurement, assign
 from heeler_server.identity.survey import Seen
-from heeler_server.identity.tracks import Track
+from heeler_server.identity.tracks import PersonTrack
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision.built_in import ColourEmbedder
 
@@ -16,43 +16,48 @@ CLOSE_S = 0.3
 MAX_TRACKS = 64
 
 
-def associate(tracks: list[Track], seen: Seen, watched: Track | None) -> list[Track]:
+def associate(tracks: list[PersonTrack], seen: Seen, watched: PersonTrack | None) -> list[PersonTrack]:
     """The tracks after this frame. `tracks` are predicted to its time already.
 
     Only where the `watched` track has a rival is the embedding network asked.
     """
-    sightings = seen.sightings
-    places = np.array([[track.trail.affinity(sighting) for sighting in sightings] for track in tracks])
-    affinities = places.reshape(len(tracks), len(sightings))
+    measurements = seen.measurements
+    places = np.array(
+        [[track.trail.affinity(measurement) for measurement in measurements] for track in tracks]
+    )
+    affinities = places.reshape(len(tracks), len(measurements))
     for row, column in zip(*np.nonzero(affinities > LEAST_AFFINITY), strict=True):
         track = tracks[row]
-        affinities[row, column] *= _by_colours(track, sightings[column])
+        affinities[row, column] *= _by_colours(track, measurements[column])
     weak = affinities < TUNING.clean_link
     for row, track in enumerate(tracks):  # faint detections, and the tracks they began, take what is left
         affinities[row] /= (1 + track.misses / 4) * (1 if track.was_sure else 3)
-    affinities /= [1 if sighting.is_sure else 3 for sighting in sightings]
+    affinities /= [1 if measurement.is_sure else 3 for measurement in measurements]
     if watched in tracks:
         mine = affinities[row := tracks.index(watched)]
         contested = (_rivals(affinities)[row] > mine / 2) & (mine > mine.max(initial=2 * LEAST_AFFINITY) / 2)
         for column in [column for column in np.argsort(-mine) if contested[column]][:2]:
-            affinities[:, column] *= [_by_looks(track, sightings[column]) for track in tracks]
+            affinities[:, column] *= [_by_looks(track, measurements[column]) for track in tracks]
     doubtful = weak | (_rivals(affinities) > affinities / 2)
 
     links = assign(affinities, LEAST_AFFINITY)
     for row, track in enumerate(tracks):
         if row in links:
-            sighting = sightings[links[row]]
-            close = track.misses < 2 and track.trail.affinity(sighting, CLOSE_S) > TUNING.clean_link
-            track.extend(sighting, clean=close and not doubtful[row, links[row]])
+            measurement = measurements[links[row]]
+            recent = track.misses < 2 and track.trail.unseen_s < TUNING.memory_s
+            close = recent and track.trail.affinity(measurement, CLOSE_S) > TUNING.clean_link
+            track.extend(measurement, clean=close and not doubtful[row, links[row]])
         elif any(share_inside(track.trail.head, region) > 0.5 for region in seen.regions):
             track.misses += 1
     kept = [t for t in tracks if t.trail.unseen_s <= TUNING.memory_s * (1 if t.misses > 1 else 3)]
-    kept += [Track(sighting) for n, sighting in enumerate(sightings) if n not in links.values()]
+    kept += [
+        PersonTrack(measurement) for n, measurement in enumerate(measurements) if n not in links.values()
+    ]
     return sorted(kept, key=lambda track: track.trail.unseen_s)[:MAX_TRACKS]
 
 
 def _rivals(affinities: Floats) -> Floats:
-    """For each pair, the best affinity of its track or its sighting with another partner."""
+    """For each pair, the best affinity of its track or its measurement with another partner."""
     rivals = np.full(affinities.shape, 0.0)
     for axis in 0, 1:
         if affinities.shape[axis] > 1 and affinities.size:
@@ -61,16 +66,16 @@ def _rivals(affinities: Floats) -> Floats:
     return rivals
 
 
-def _by_colours(track: Track, sighting: Sighting) -> float:
-    before, now = track.sighting.outfit_colours, sighting.outfit_colours
+def _by_colours(track: PersonTrack, measurement: Measurement) -> float:
+    before, now = track.measurement.outfit_colours, measurement.outfit_colours
     if before is None or now is None:
-        before, now = track.sighting.chest_colours, sighting.chest_colours
+        before, now = track.measurement.chest_colours, measurement.chest_colours
     return min(max(0.5 + ColourEmbedder.cosines.likeness(float(before @ now)), 0.3), 1.0)
 
 
-def _by_looks(track: Track, sighting: Sighting) -> float:
-    embedder = sighting.picture.vision.body_embedder
+def _by_looks(track: PersonTrack, measurement: Measurement) -> float:
+    embedder = measurement.picture.vision.body_embedder
     known = track.last_body_looks
-    if not (embedder and known and (seen := sighting.body_looks(track.trail.body_at(sighting.head)))):
+    if not (embedder and known and (seen := measurement.body_looks(track.trail.body_at(measurement.head)))):
         return 0.6
     return min(max(embedder.cosines.likeness(float(known.vector @ seen.vector)), 0.1), 1.2)

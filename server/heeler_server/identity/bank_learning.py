@@ -10,8 +10,8 @@ from heeler.types.messages import NO_TARGET, Offer
 from heeler_server.bank.store import StoredPerson
 from heeler_server.identity.appearance_evidence import StoredLooks
 from heeler_server.identity.decision import Verdict
-from heeler_server.identity.sightings import Embedding, Picture
-from heeler_server.identity.tracks import Track
+from heeler_server.identity.measurement import Embedding, OfferedImage
+from heeler_server.identity.tracks import PersonTrack
 from heeler_server.identity.tuning import TUNING
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Naming:
     """Why it has not, as a sentence for the operator."""
 
 
-class _Lesson(NamedTuple):
+class _HeldLesson(NamedTuple):
     image: Image
     box: Box
     face: Embedding | None
@@ -52,11 +52,11 @@ class BankLearner:
         """The target has been recognised as the person stored under its name."""
         self.stored = False
         self.held_back: str | None = None
-        self._first_lesson: _Lesson | None = None
+        self._first_lesson: _HeldLesson | None = None
         self._person: StoredPerson | None = None
         self._impostor = self._face_agrees = False
 
-    def hold(self, picture: Picture, box: Box, track: Track | None) -> None:
+    def hold(self, picture: OfferedImage, box: Box, track: PersonTrack | None) -> None:
         """Keep the frame that the target was taken in, until that has a name to go under."""
         self._first_lesson = self._lesson(picture, box, track)
 
@@ -71,7 +71,7 @@ class BankLearner:
         """`looks` are what the bank had for `person` before this target added any."""
         track, box = verdict.track, verdict.box or offer.estimate.box
         lesson = (
-            self._lesson(track.sighting.picture, box, track) if track and box and verdict.certain else None
+            self._lesson(track.measurement.picture, box, track) if track and box and verdict.certain else None
         )
         if person is not self._person:
             self._person = person
@@ -103,11 +103,11 @@ class BankLearner:
         self._impostor = not self._face_agrees and (self._impostor or by_face is False)
         self.verified = not self._impostor and (self.verified or bool(looks.recognise(self.face, self.body)))
 
-    def _lesson(self, picture: Picture, box: Box, track: Track | None) -> _Lesson:
+    def _lesson(self, picture: OfferedImage, box: Box, track: PersonTrack | None) -> _HeldLesson:
         face, body = (
             looks if looks and looks.at_s == picture.at_s and looks.quality >= TUNING.clear_face else None
             for looks in ((track.face_looks, track.body_looks) if track else (None, None))
         )
         face = face if picture.vision.recognises else None
         self.face, self.body = face or self.face, body or self.body
-        return _Lesson(picture.image, box.scaled(picture.scale), face, body)
+        return _HeldLesson(picture.image, box.scaled(picture.scale), face, body)

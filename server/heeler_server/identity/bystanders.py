@@ -10,10 +10,10 @@ import numpy as np
 from heeler.types.arrays import Floats, Image
 from heeler.types.box import Box
 from heeler_server.identity.anatomy import share_inside
-from heeler_server.identity.appearance_evidence import BYSTANDER_VIEWS, Appearance, Likeness, View
+from heeler_server.identity.appearance_evidence import BYSTANDER_VIEWS, LearnedLooks, Likeness, View
 from heeler_server.identity.camera_motion import warped
-from heeler_server.identity.sightings import Picture, Sighting
-from heeler_server.identity.tracks import Track
+from heeler_server.identity.measurement import Measurement, OfferedImage
+from heeler_server.identity.tracks import PersonTrack
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision import Vision
 
@@ -27,7 +27,7 @@ NOTED_EVERY_S = 4.0
 
 @dataclass(eq=False)
 class _Rejection:
-    looks: Appearance
+    looks: LearnedLooks
     at_s: float
     beside: bool
     """Seen at the same time as the target, which is proof. Another face is only strong evidence."""
@@ -41,41 +41,45 @@ class Bystanders:
     """
 
     def __init__(self) -> None:
-        self._present: dict[Track, _Rejection] = {}
+        self._present: dict[PersonTrack, _Rejection] = {}
         self._gone: list[_Rejection] = []
 
     def switch_to(self, vision: Vision) -> None:
         for rejection in [*self._present.values(), *self._gone]:
             rejection.looks.switch_to(vision)
 
-    def knows(self, track: Track) -> bool:
+    def knows(self, track: PersonTrack) -> bool:
         return track in self._present
 
-    def seen_beside(self, track: Track) -> bool:
+    def seen_beside(self, track: PersonTrack) -> bool:
         return track in self._present and self._present[track].beside
 
-    def holds(self, track: Track) -> bool:
+    def holds(self, track: PersonTrack) -> bool:
         """Whether the track is surely still on somebody who was seen beside the target."""
         return self.seen_beside(track) and track.unbroken_since_s <= self._present[track].at_s
 
-    def note(self, target: Track, seen: Sequence[Track], looks: Appearance, embeddings: int) -> None:
+    def note(
+        self, target: PersonTrack, seen: Sequence[PersonTrack], looks: LearnedLooks, embeddings: int
+    ) -> None:
         """Rejects everybody beside `target`, and embeds at most `embeddings` of those most like them."""
         others = [
-            track for track in seen if track is not target and _is_beside(track.sighting, target.sighting)
+            track
+            for track in seen
+            if track is not target and _is_beside(track.measurement, target.measurement)
         ]
-        at_s = target.sighting.picture.at_s
+        at_s = target.measurement.picture.at_s
 
-        def nearness(track: Track) -> float:
-            return share_inside(track.sighting.box, target.sighting.box.grown(2))
+        def nearness(track: PersonTrack) -> float:
+            return share_inside(track.measurement.box, target.measurement.box.grown(2))
 
-        def is_due(track: Track) -> bool:
+        def is_due(track: PersonTrack) -> bool:
             rejection = self._present.get(track)
             return (
                 rejection is None
                 or (at_s - rejection.learned_at_s) * (1 + 3 * nearness(track)) >= NOTED_EVERY_S
             )
 
-        def risk(track: Track) -> float:
+        def risk(track: PersonTrack) -> float:
             return max(looks.of(track).colours or 0, 0) + nearness(track)
 
         for track in sorted(filter(is_due, others), key=risk, reverse=True)[:embeddings]:
@@ -84,11 +88,11 @@ class Bystanders:
         for track in others:
             self.reject(track, beside=True)
 
-    def reject(self, track: Track, beside: bool) -> None:
-        picture = track.sighting.picture
+    def reject(self, track: PersonTrack, beside: bool) -> None:
+        picture = track.measurement.picture
         if track not in self._present:
             self._present[track] = _Rejection(
-                Appearance(picture.vision, BYSTANDER_VIEWS), picture.at_s, beside
+                LearnedLooks(picture.vision, BYSTANDER_VIEWS), picture.at_s, beside
             )
         rejection = self._present[track]
         rejection.beside, rejection.at_s = beside or self.holds(track), picture.at_s
@@ -98,18 +102,18 @@ class Bystanders:
         if view.body or view.face:
             rejection.learned_at_s = picture.at_s
 
-    def release(self, track: Track) -> None:
+    def release(self, track: PersonTrack) -> None:
         """The track is on the target now. Whoever it was on beside them is still somebody else."""
         rejection = self._present.pop(track, None)
         if rejection and rejection.beside:
             self._gone = [*self._gone, rejection][-MAX_GONE:]
 
-    def forget_the_gone(self, kept: Sequence[Track]) -> None:
+    def forget_the_gone(self, kept: Sequence[PersonTrack]) -> None:
         gone = [self._present.pop(track) for track in list(self._present) if track not in kept]
         self._gone += [rejection for rejection in gone if rejection.learned_at_s > -math.inf]
         del self._gone[:-MAX_GONE]
 
-    def best_likeness(self, track: Track) -> Likeness:
+    def best_likeness(self, track: PersonTrack) -> Likeness:
         """To the bystanders whom the track could be on, which rules out those in sight elsewhere."""
         possible = [
             r for other, r in self._present.items() if other is track or other.misses or not self.holds(other)
@@ -119,12 +123,12 @@ class Bystanders:
         best = max(comparable, key=lambda one: one.clothes, default=Likeness(None, None, None))
         return best._replace(face=max((one.face for one in alike if one.face is not None), default=None))
 
-    def may_be(self, patch: Track, clothes: float) -> bool:
+    def may_be(self, patch: PersonTrack, clothes: float) -> bool:
         """Whether what is under the estimate, with that likeness to the target, could be a bystander."""
-        box = patch.sighting.box
+        box = patch.measurement.box
         return self.best_likeness(patch).clothes > clothes or any(
             max(track.trail.head.overlap(box), track.trail.body.overlap(box)) > 0.5
-            and (patch.sighting.is_object or rejection.looks.of(patch).clothes > clothes - TUNING.certain)
+            and (patch.measurement.is_object or rejection.looks.of(patch).clothes > clothes - TUNING.certain)
             for track, rejection in self._present.items()
         )
 
@@ -132,29 +136,29 @@ class Bystanders:
 class Keyframe:
     """The last frame with the target in it. What it shows elsewhere is not them, detected or not."""
 
-    def __init__(self, target: Sighting) -> None:
-        self._picture, self._target = target.picture, target.box
+    def __init__(self, target: Measurement) -> None:
+        self._picture, self._target = target.picture, target
         self._warp = np.eye(3)
 
     def follow(self, warp: Floats) -> None:
         """Take in the camera's motion since the last frame."""
         self._warp = np.vstack([warp, (0, 0, 1)]) @ self._warp
 
-    def showed(self, sighting: Sighting) -> bool:
+    def showed(self, measurement: Measurement) -> bool:
         """Whether the same picture was in the same place then, as a poster is."""
-        part = sighting.box.intersection(sighting.picture.bounds)
+        part = measurement.box.intersection(measurement.picture.bounds)
         then = part and warped(part, np.linalg.inv(self._warp)[:2])
-        if not (part and then) or share_inside(then, self._target) > TUNING.hidden_share:
+        if not (part and then) or share_inside(then, self._target.box) > TUNING.hidden_share:
             return False
         matches = cv2.matchTemplate(
             _thumbnail(self._picture, then.grown(1.5), 36),
-            _thumbnail(sighting.picture, part, 24),
+            _thumbnail(measurement.picture, part, 24),
             cv2.TM_CCOEFF_NORMED,
         )
         return bool(matches.max() > SAME_PICTURE)
 
 
-def _thumbnail(picture: Picture, box: Box, side_px: int) -> Image:
+def _thumbnail(picture: OfferedImage, box: Box, side_px: int) -> Image:
     box = box.scaled(picture.scale)
     across, down = 3 * side_px / box.w, 3 * side_px / box.h
     to_view = np.array([[across, 0, -box.x * across], [0, down, -box.y * down]])
@@ -162,7 +166,7 @@ def _thumbnail(picture: Picture, box: Box, side_px: int) -> Image:
     return cv2.resize(view, (side_px, side_px), interpolation=cv2.INTER_AREA)
 
 
-def _is_beside(other: Sighting, target: Sighting) -> bool:
+def _is_beside(other: Measurement, target: Measurement) -> bool:
     """Not a second, partial detection of the target, nor their own face that found no body."""
     if not other.is_sure:
         return False

@@ -7,7 +7,7 @@ import numpy as np
 
 from heeler.types.arrays import Floats, Image
 from heeler.types.box import Box
-from heeler_server.identity.sightings import Picture
+from heeler_server.identity.measurement import OfferedImage
 
 THUMBNAIL_PX = 160
 CORNERS, FEWEST_CORNERS = 40, 8
@@ -20,7 +20,7 @@ class CameraMotion:
     def __init__(self) -> None:
         self._before: Image | None = None
 
-    def since_last(self, picture: Picture, people: Iterable[Box]) -> Floats:
+    def since_last(self, picture: OfferedImage, people: Iterable[Box]) -> Floats:
         """A 2 x 3 warp in the robot's pixels. `people` are where they were in the frame before."""
         zoom = THUMBNAIL_PX / max(picture.bounds.w, picture.bounds.h)
         size = [max(round(side * zoom), 1) for side in picture.bounds[2:]]

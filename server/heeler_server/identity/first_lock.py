@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from heeler.types.box import Box
 from heeler_server.identity.appearance_evidence import StoredLooks
 from heeler_server.identity.decision import CANDIDATES_PER_FRAME
-from heeler_server.identity.tracks import Track
+from heeler_server.identity.tracks import PersonTrack
 from heeler_server.identity.tuning import TUNING
 
 MOVED_HEADS = 0.4
@@ -15,38 +15,38 @@ PATIENCE_S = 1.0
 """How long to wait for one of several to move, before taking the largest."""
 
 
-def first_box(track: Track) -> Box:
+def first_box(track: PersonTrack) -> Box:
     """A lock that Heeler takes by itself begins on the face if there is one."""
-    return track.sighting.face.box if track.sighting.face else track.sighting.box
+    return track.measurement.face.box if track.measurement.face else track.measurement.box
 
 
-def find_stored(stored: StoredLooks, seen: Sequence[Track]) -> Track | None:
+def find_stored(stored: StoredLooks, seen: Sequence[PersonTrack]) -> PersonTrack | None:
     """The track that the bank recognises, one that moves before one that does not."""
 
-    def embedded_at_s(track: Track) -> float:
+    def embedded_at_s(track: PersonTrack) -> float:
         return max((looks.at_s for looks in (track.face_looks, track.body_looks) if looks), default=-math.inf)
 
-    def recognised(track: Track) -> bool:
-        by_body = track.age_s >= TUNING.hold_s and not track.sighting.at_side
+    def recognised(track: PersonTrack) -> bool:
+        by_body = track.age_s >= TUNING.hold_s and not track.measurement.at_side
         return bool(stored.recognise(track.face_looks, track.body_looks if by_body else None))
 
-    worth_it = [t for t in seen if t.sighting.face_quality >= TUNING.clear_face or len(stored.bodies)]
+    worth_it = [t for t in seen if t.measurement.face_quality >= TUNING.clear_face or len(stored.bodies)]
     for track in sorted(worth_it, key=embedded_at_s)[:CANDIDATES_PER_FRAME]:
         track.refresh(TUNING.refresh_s)
-    found = [track for track in seen if track.sighting.is_sure and recognised(track)]
+    found = [track for track in seen if track.measurement.is_sure and recognised(track)]
     for track in found:
         track.embed_face()  # a body's word stands only if the face does not object
     return _likeliest([track for track in found if recognised(track)], least_age_s=0)
 
 
-def pick_anybody(seen: Sequence[Track]) -> Track | None:
+def pick_anybody(seen: Sequence[PersonTrack]) -> PersonTrack | None:
     """The largest who has moved, so not a poster; failing that, the largest."""
-    return _likeliest([track for track in seen if track.sighting.is_sure], TUNING.hold_s)
+    return _likeliest([track for track in seen if track.measurement.is_sure], TUNING.hold_s)
 
 
-def _likeliest(tracks: list[Track], least_age_s: float) -> Track | None:
+def _likeliest(tracks: list[PersonTrack], least_age_s: float) -> PersonTrack | None:
     steady = [track for track in tracks if track.age_s >= least_age_s]
     moving = [track for track in steady if abs(track.travel_heads) > MOVED_HEADS]
     if not moving and len(tracks) > 1 and max(track.age_s for track in tracks) < PATIENCE_S:
         return None
-    return max(moving or steady, key=lambda track: track.sighting.head.side, default=None)
+    return max(moving or steady, key=lambda track: track.measurement.head.side, default=None)

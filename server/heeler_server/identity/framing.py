@@ -9,7 +9,7 @@ from heeler.types.box import Box
 from heeler.types.box_offset import BoxOffset
 from heeler.types.detection import Detection, Kind
 from heeler_server.identity.anatomy import head_misfit, head_on, share_inside, shifted
-from heeler_server.identity.sightings import Picture, Sighting
+from heeler_server.identity.measurement import Measurement, OfferedImage
 from heeler_server.identity.tuning import TUNING
 
 SAMPLES = 12
@@ -21,19 +21,19 @@ SAME_BOX = 0.5
 """The overlap from which two boxes are round the same thing."""
 
 
-def kind_of(box: Box, sighting: Sighting) -> tuple[float, Kind]:
-    """How well `box` fits a part of this sighting, which is `SAME_BOX` or more if it does, and which."""
+def kind_of(box: Box, measurement: Measurement) -> tuple[float, Kind]:
+    """How well `box` fits a part of this measurement, which is `SAME_BOX` or more if it does, and which."""
     readings = [(0.0, Kind.OBJECT)]
-    if face := sighting.face:
+    if face := measurement.face:
         inside = max(share_inside(face.box, box), share_inside(box, face.box)) > SAME_BOX
         if inside and face.box.area > box.area / (10 if box.h < 1.6 * box.w else 4):
             readings.append((SAME_BOX + face.box.overlap(box) / 2, Kind.FACE))
-        elif inside and not sighting.body and head_misfit(face.box, box) < 1:
+        elif inside and not measurement.body and head_misfit(face.box, box) < 1:
             readings.append((SAME_BOX + (1 - head_misfit(face.box, box)) / 4, Kind.BODY))
-    if body := sighting.body:
-        if box.w > 0.6 * body.box.w or sighting.is_object:  # a narrower box is on somebody behind them
+    if body := measurement.body:
+        if box.w > 0.6 * body.box.w or measurement.is_object:  # a narrower box is on somebody behind them
             readings.append((body.box.overlap(box), body.kind))
-        if not (face or sighting.is_object) and head_misfit(box, body.box) < 0.8 and box.h < 1.8 * box.w:
+        if not (face or measurement.is_object) and head_misfit(box, body.box) < 0.8 and box.h < 1.8 * box.w:
             readings.append((SAME_BOX, Kind.FACE))
     return max(readings, key=lambda reading: reading[0])
 
@@ -71,70 +71,70 @@ class Framing:
         self._whole: tuple[Box, float] | None = None
         """The body when it was last seen at its full height, and when that was."""
 
-    def learn(self, sighting: Sighting, box: Box) -> None:
-        """`box` is the lock's, in a frame where it is surely on `sighting`."""
-        if sighting.face:
-            self._from_face.add(_square(sighting.face.box), box)
-        if sighting.body and self.kind is not Kind.FACE and not self._from_body.samples:
-            self._learn_body(sighting.body.box, box, sighting)
-        if sighting.body and self.kind is Kind.FACE and not sighting.face:
-            self._note_head(self._from_face.undo(box), sighting.body.box)
+    def learn(self, measurement: Measurement, box: Box) -> None:
+        """`box` is the lock's, in a frame where it is surely on `measurement`."""
+        if measurement.face:
+            self._from_face.add(_square(measurement.face.box), box)
+        if measurement.body and self.kind is not Kind.FACE and not self._from_body.samples:
+            self._learn_body(measurement.body.box, box, measurement)
+        if measurement.body and self.kind is Kind.FACE and not measurement.face:
+            self._note_head(self._from_face.undo(box), measurement.body.box)
 
-    def box_of(self, sighting: Sighting) -> tuple[Box, bool]:
-        """The lock's box on a sighting, and whether it is measured and not a guess from another part."""
-        body, face = sighting.body, sighting.face
+    def box_of(self, measurement: Measurement) -> tuple[Box, bool]:
+        """The lock's box on a measurement, and whether it is measured and not a guess from another part."""
+        body, face = measurement.body, measurement.face
         if body and self.kind is not Kind.FACE:
-            return self._from_body.offset.apply(self._completed(sighting)), body.score >= TUNING.sure_body
+            return self._from_body.offset.apply(self._completed(measurement)), body.score >= TUNING.sure_body
         if face:
             return self._from_face.offset.apply(_square(face.box)), self.kind is Kind.FACE
-        return self._from_face.offset.apply(self._find_head(sighting)), False
+        return self._from_face.offset.apply(self._find_head(measurement)), False
 
-    def found(self, sighting: Sighting) -> None:
-        """`sighting` is the target."""
-        if sighting.face and sighting.body:
-            self._note_head(sighting.face.box, sighting.body.box)
-        if sighting.body and sighting.is_sure and self._completed(sighting) == sighting.body.box:
-            self._whole = sighting.body.box, sighting.picture.at_s
+    def found(self, measurement: Measurement) -> None:
+        """`measurement` is the target."""
+        if measurement.face and measurement.body:
+            self._note_head(measurement.face.box, measurement.body.box)
+        if measurement.body and measurement.is_sure and self._completed(measurement) == measurement.body.box:
+            self._whole = measurement.body.box, measurement.picture.at_s
 
-    def fit(self, box: Box, sighting: Sighting) -> float:
-        """From 0 to 1: how well the lock's `box` is on a sighting."""
-        if self.kind is Kind.FACE and not sighting.face:
-            return float(np.clip(2 * (1.1 - head_misfit(self._from_face.undo(box), sighting.box)), 0, 1))
-        return min(self.box_of(sighting)[0].overlap(box) / (0.6 if self.kind is Kind.FACE else 0.8), 1.0)
+    def fit(self, box: Box, measurement: Measurement) -> float:
+        """From 0 to 1: how well the lock's `box` is on a measurement."""
+        if self.kind is Kind.FACE and not measurement.face:
+            return float(np.clip(2 * (1.1 - head_misfit(self._from_face.undo(box), measurement.box)), 0, 1))
+        return min(self.box_of(measurement)[0].overlap(box) / (0.6 if self.kind is Kind.FACE else 0.8), 1.0)
 
-    def imagine(self, picture: Picture, box: Box) -> Sighting:
+    def imagine(self, picture: OfferedImage, box: Box) -> Measurement:
         """What a detector would have found, if the lock's `box` is on the target."""
         if self.kind is Kind.FACE:
-            return Sighting(picture, None, Detection(self._from_face.undo(box), 0.0))
-        return Sighting(picture, Detection(self._from_body.undo(box), 0.0, kind=self.kind), None)
+            return Measurement(picture, None, Detection(self._from_face.undo(box), 0.0))
+        return Measurement(picture, Detection(self._from_body.undo(box), 0.0, kind=self.kind), None)
 
-    def _learn_body(self, body: Box, box: Box, sighting: Sighting) -> None:
+    def _learn_body(self, body: Box, box: Box, measurement: Measurement) -> None:
         """A box round all of the body follows the body, however much more of it comes into view."""
-        if sighting.is_object or (body.overlap(box) < 0.7 and box.area < body.area):
+        if measurement.is_object or (body.overlap(box) < 0.7 and box.area < body.area):
             self._from_body.add(body, box)
         elif body.h < PARTIAL * box.h:
             self._from_body.add(box, box)
-            self._whole = box, sighting.picture.at_s
+            self._whole = box, measurement.picture.at_s
         else:  # one detection is noisy, so half the difference in size is put down to that
             self._from_body.add(body, Box.around(*body.centre, (body.w + box.w) / 2, (body.h + box.h) / 2))
 
-    def _completed(self, sighting: Sighting) -> Box:
+    def _completed(self, measurement: Measurement) -> Box:
         """The detected body, with the legs that a table or a car has just hidden."""
-        box = sighting.box
-        if self._whole is None or sighting.is_object:
+        box = measurement.box
+        if self._whole is None or measurement.is_object:
             return box
         whole, at_s = self._whole
         cut_short = box.h < PARTIAL * whole.h and box.h / box.w < PARTIAL * whole.h / whole.w
-        at_edge = box.y < 0.02 * box.h or box.y + 1.02 * box.h > sighting.picture.bounds.h
-        lasting = sighting.picture.at_s - at_s > LEGS_HIDDEN_S
+        at_edge = box.y < 0.02 * box.h or box.y + 1.02 * box.h > measurement.picture.bounds.h
+        lasting = measurement.picture.at_s - at_s > LEGS_HIDDEN_S
         return box._replace(h=whole.h) if cut_short and not (at_edge or lasting) else box
 
     def _note_head(self, head: Box, body: Box) -> None:
         self._head_share *= (head.side / head_on(body).side / self._head_share) ** 0.3
 
-    def _find_head(self, sighting: Sighting) -> Box:
+    def _find_head(self, measurement: Measurement) -> Box:
         """A body's box begins at the head, so that is where its top strip differs most from what is above."""
-        body, picture = sighting.box, sighting.picture
+        body, picture = measurement.box, measurement.picture
         side = head_on(body).side * self._head_share
         middle = Box.around(body.centre[0], body.y + 0.7 * side, side, side)
 
@@ -147,13 +147,13 @@ class Framing:
         return max((shifted(middle, dx, 0) for dx in np.linspace(-reach, reach, 7).tolist()), key=stands_out)
 
 
-def best_reading(box: Box, sightings: Sequence[Sighting]) -> tuple[Sighting | None, Kind]:
+def best_reading(box: Box, measurements: Sequence[Measurement]) -> tuple[Measurement | None, Kind]:
     """Whom `box` is round, and which part of them. A box on nobody is round an object."""
-    readings = [(*kind_of(box, sighting), sighting) for sighting in sightings]
-    fit, kind, sighting = max(readings, key=lambda reading: reading[0], default=(0.0, Kind.OBJECT, None))
+    readings = [(*kind_of(box, measurement), measurement) for measurement in measurements]
+    fit, kind, measurement = max(readings, key=lambda reading: reading[0], default=(0.0, Kind.OBJECT, None))
     if fit >= SAME_BOX:
-        return sighting, kind
-    for other in sightings:  # unless it has a person's shape, and somebody is in the way
+        return measurement, kind
+    for other in measurements:  # unless it has a person's shape, and somebody is in the way
         in_the_way = other.body and not other.is_object and share_inside(box, other.box) > TUNING.hidden_share
         if in_the_way and box.h > max(2 * box.w, 0.4 * other.box.h):
             return None, Kind.BODY

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from heeler.types.arrays import Floats
 from heeler_server.identity.association import associate
 from heeler_server.identity.camera_motion import CameraMotion
-from heeler_server.identity.sightings import Picture
+from heeler_server.identity.measurement import OfferedImage
 from heeler_server.identity.survey import Focus, Prospect, Survey
-from heeler_server.identity.tracks import Track
+from heeler_server.identity.tracks import PersonTrack
 
 
 class Scene:
     """Call `predict` and then `look` with each frame."""
 
     def __init__(self) -> None:
-        self.tracks: list[Track] = []
+        self.tracks: list[PersonTrack] = []
         self._camera = CameraMotion()
         self._survey = Survey()
 
-    def predict(self, picture: Picture) -> Floats:
+    def predict(self, picture: OfferedImage) -> Floats:
         """Brings the tracks to this frame's time. Returns how the camera's motion moved the scene."""
         warp = self._camera.since_last(picture, [t.trail.body for t in self.tracks if not t.misses])
         for track in self.tracks:
@@ -27,12 +27,12 @@ class Scene:
 
     def look(
         self,
-        picture: Picture,
+        picture: OfferedImage,
         foci: Sequence[Focus] = (),
-        watched: Track | None = None,
+        watched: PersonTrack | None = None,
         prospect: Prospect = Prospect.NEW,
         by_face: bool = True,
-    ) -> list[Track]:
+    ) -> list[PersonTrack]:
         """The tracks that are in this frame. `watched` is the target's; the rest is as for `Survey.look`."""
         self.tracks = associate(self.tracks, self._survey.look(picture, foci, prospect, by_face), watched)
-        return [track for track in self.tracks if track.sighting.picture is picture]
+        return [track for track in self.tracks if track.measurement.picture is picture]

@@ -12,14 +12,14 @@ from heeler_server.bank.store import BankStore, StoredPerson
 from heeler_server.identity.anatomy import body_under, head_on
 from heeler_server.identity.appearance_evidence import StoredLooks
 from heeler_server.identity.bank_learning import UNRECOGNISED, BankLearner, Naming
-from heeler_server.identity.decision import Target, Verdict
+from heeler_server.identity.decision import TargetBelief, Verdict
 from heeler_server.identity.first_lock import find_stored, first_box, pick_anybody
 from heeler_server.identity.framing import best_reading
+from heeler_server.identity.measurement import OfferedImage
 from heeler_server.identity.scene import Scene
-from heeler_server.identity.sightings import Picture
 from heeler_server.identity.survey import Focus
 from heeler_server.identity.thesis_session import ThesisSession
-from heeler_server.identity.tracks import Track
+from heeler_server.identity.tracks import PersonTrack
 from heeler_server.vision import Vision
 
 
@@ -38,7 +38,7 @@ class Session:
         self._thesis = ThesisSession(detection) if detection.choice == "most-neighbours" else None
         self._target_id = NO_TARGET
         self._scene = Scene()
-        self._target: Target | None = None
+        self._target: TargetBelief | None = None
         """`None` too while the robot's lock is only its own claim to have found a stored person."""
         self._learner = BankLearner()
         self._person: StoredPerson | None = None
@@ -62,17 +62,19 @@ class Session:
             self.naming = self._thesis.naming
             return feedback
 
-        picture = Picture(vision, image, offer.frame_size, offer.captured_at_s)
+        picture = OfferedImage(vision, image, offer.frame_size, offer.captured_at_s)
         seen = self._look(offer, picture)
         verdict = self._decide(offer, picture, seen)
         verified = self._teach(offer, verdict)
-        sighting = verdict.track.sighting if verdict.track else None
+        measurement = verdict.track.measurement if verdict.track else None
         return Feedback(
             *asked,
-            detections=tuple(found for t in seen for found in (t.sighting.body, t.sighting.face) if found),
+            detections=tuple(
+                found for t in seen for found in (t.measurement.body, t.measurement.face) if found
+            ),
             target=verdict.box,
-            face=sighting.face.box if sighting and sighting.face else None,
-            body=sighting.body.box if sighting and sighting.body else None,
+            face=measurement.face.box if measurement and measurement.face else None,
+            body=measurement.body.box if measurement and measurement.body else None,
             supported=verdict.supported and verdict.box is None,
             verified=verified,
             contradicted=verdict.contradicted,
@@ -90,7 +92,7 @@ class Session:
         """An operator was asked, and says that this target is that person whatever the bank makes of them."""
         self._vouched = target_id, name.casefold()
 
-    def _look(self, offer: Offer, picture: Picture) -> list[Track]:
+    def _look(self, offer: Offer, picture: OfferedImage) -> list[PersonTrack]:
         warp, box, target = self._scene.predict(picture), offer.estimate.box, self._target
         if target is None:  # the box may be round a head or round a body
             foci = [Focus(box, head_on(box)), Focus(body_under(box), box)] if box else []
@@ -99,7 +101,7 @@ class Session:
         by_face = target.framing.kind is Kind.FACE or not picture.vision.body_embedder
         return self._scene.look(picture, target.foci(picture, box), target.track, target.prospect, by_face)
 
-    def _decide(self, offer: Offer, picture: Picture, seen: Sequence[Track]) -> Verdict:
+    def _decide(self, offer: Offer, picture: OfferedImage, seen: Sequence[PersonTrack]) -> Verdict:
         if self._target:
             return self._target.decide(offer, picture, seen, self._scene.tracks)
         box = offer.estimate.box
@@ -107,19 +109,19 @@ class Session:
             return self._first_lock(seen)
         if box and offer.estimate.state is State.TRACKING and (offer.chosen or not self._stored):
             return self._enrol(picture, box, seen)
-        under, _ = best_reading(box, [track.sighting for track in seen]) if box else (None, None)
+        under, _ = best_reading(box, [track.measurement for track in seen]) if box else (None, None)
         if track := find_stored(self._stored, seen):
-            return self._enrol(picture, box if box and track.sighting is under else first_box(track), seen)
-        faces = [track.face_looks for track in seen if track.sighting is under]
+            return self._enrol(picture, box if box and track.measurement is under else first_box(track), seen)
+        faces = [track.face_looks for track in seen if track.measurement is under]
         return Verdict(contradicted=any(self._stored.by_face(face) is False for face in faces))
 
-    def _enrol(self, picture: Picture, box: Box, seen: Sequence[Track]) -> Verdict:
-        self._target = Target(picture, box, seen)
+    def _enrol(self, picture: OfferedImage, box: Box, seen: Sequence[PersonTrack]) -> Verdict:
+        self._target = TargetBelief(picture, box, seen)
         track = self._target.track
         self._learner.hold(picture, box, track)
         return Verdict(track, box, certain=True) if track else Verdict(supported=True)
 
-    def _first_lock(self, seen: Sequence[Track]) -> Verdict:
+    def _first_lock(self, seen: Sequence[PersonTrack]) -> Verdict:
         """With nothing stored that can verify a known name, only the robot's own search can find them."""
         if self._stored:
             track = find_stored(self._stored, seen)
@@ -146,7 +148,7 @@ class Session:
             for track in self._scene.tracks:
                 track.forget_embeddings()
             if self._target:
-                self._target.switch_to(vision)
+                self._target.recognition.switch_to(vision)
         if name != (person.name if person else None) or (switched and not (person and person.forgotten)):
             self._person = None if name is None else self._open(name, vision)
         if (

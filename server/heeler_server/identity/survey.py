@@ -8,7 +8,7 @@ from typing import NamedTuple
 from heeler.types.box import Box
 from heeler.types.detection import Detection
 from heeler_server.identity.anatomy import head_on, share_inside
-from heeler_server.identity.sightings import Picture, Sighting, attach
+from heeler_server.identity.measurement import Measurement, OfferedImage, attach
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision.own_detector import OwnDetector
 from heeler_server.vision.vision import distinct, rescaled
@@ -43,9 +43,9 @@ class Prospect(Enum):
 class Seen(NamedTuple):
     """The result of looking at one frame."""
 
-    sightings: list[Sighting]
+    measurements: list[Measurement]
     regions: list[Box]
-    """Whoever is in one of these and not among the sightings was missed."""
+    """Whoever is in one of these and not among the measurements was missed."""
 
 
 class Survey:
@@ -55,7 +55,7 @@ class Survey:
         self._surveyed_at_s = -math.inf
         self._was_wide = False
 
-    def look(self, picture: Picture, foci: Sequence[Focus], prospect: Prospect, by_face: bool) -> Seen:
+    def look(self, picture: OfferedImage, foci: Sequence[Focus], prospect: Prospect, by_face: bool) -> Seen:
         """`by_face` means that a face with no body could be the target."""
         vision, image, scale, bounds = picture.vision, picture.image, picture.scale, picture.bounds
         if isinstance(vision.bodies, OwnDetector):
@@ -90,13 +90,13 @@ class Survey:
         for head in _heads_to_search(picture, foci, bodies, SMALLEST_FACE_PX * (1 if by_face else 2)):
             faces += vision.detect_near(image, head.scaled(scale))
         faces = [face for face in distinct(faces) if by_face or face.score >= TUNING.sure_face]
-        sightings = attach(picture, bodies, [rescaled(face, 1 / scale) for face in faces])
-        for sighting in sightings:
-            sighting.hidden = _hidden(sighting, bodies + cut_off)
-        return Seen(sightings, regions)
+        measurements = attach(picture, bodies, [rescaled(face, 1 / scale) for face in faces])
+        for measurement in measurements:
+            measurement.hidden = _hidden(measurement, bodies + cut_off)
+        return Seen(measurements, regions)
 
 
-def _survey_zoom(picture: Picture) -> float:
+def _survey_zoom(picture: OfferedImage) -> float:
     """The frame's sides, in whole cells of the detector, come to about the area allowed."""
     bounds = picture.bounds
     zoom = min(TUNING.survey_px / bounds.side, MOST_ENLARGED * picture.scale)
@@ -104,7 +104,7 @@ def _survey_zoom(picture: Picture) -> float:
     return min(max(round(side * zoom / 32), 1) * 32 / side for side in (bounds.w, bounds.h))
 
 
-def _near_look(body: Box, picture: Picture) -> tuple[Box, float]:
+def _near_look(body: Box, picture: OfferedImage) -> tuple[Box, float]:
     """A region and its zoom. Both move in steps, so that a still person's box is steady too."""
     zoom = min(TUNING.body_px / max(body.h, body.w), MOST_ENLARGED * picture.scale)
     zoom = 2 ** (round(3 * math.log2(zoom)) / 3)
@@ -114,7 +114,7 @@ def _near_look(body: Box, picture: Picture) -> tuple[Box, float]:
     return Box(min(max(x, 0), picture.bounds.w - w), min(max(y, 0), picture.bounds.h - h), w, h), zoom
 
 
-def _bodies_in(picture: Picture, region: Box, zoom: float) -> list[Detection]:
+def _bodies_in(picture: OfferedImage, region: Box, zoom: float) -> list[Detection]:
     found = picture.vision.detect_bodies(picture.image, region.scaled(picture.scale), zoom / picture.scale)
     return [rescaled(body, 1 / picture.scale) for body in found]
 
@@ -137,7 +137,7 @@ def _others(found: list[Detection], known: list[Detection]) -> list[Detection]:
 
 
 def _heads_to_search(
-    picture: Picture, foci: Sequence[Focus], bodies: list[Detection], least_px: float
+    picture: OfferedImage, foci: Sequence[Focus], bodies: list[Detection], least_px: float
 ) -> list[Box]:
     """Where the target's head should be, and the heads of the bodies nearest to that."""
     heads = [focus.head for focus in foci]
@@ -151,13 +151,13 @@ def _heads_to_search(
     return searched
 
 
-def _hidden(sighting: Sighting, bodies: list[Detection]) -> float:
+def _hidden(measurement: Measurement, bodies: list[Detection]) -> float:
     """Of two people on one floor, the nearer reaches lower in the picture."""
-    box = sighting.box
+    box = measurement.box
     in_front = (
         other.box
         for other in bodies
-        if sighting.body not in (None, other)
+        if measurement.body not in (None, other)
         and other.score >= TUNING.sure_body
         and other.box.y + other.box.h > box.y + 0.95 * box.h
     )

@@ -6,7 +6,7 @@ from heeler.types.arrays import Floats
 from heeler.types.box import Box
 from heeler_server.identity.anatomy import body_under, head_on, shifted
 from heeler_server.identity.camera_motion import warped
-from heeler_server.identity.sightings import Embedding, Sighting
+from heeler_server.identity.measurement import Embedding, Measurement
 from heeler_server.identity.tuning import TUNING
 
 VELOCITY_S = 0.4
@@ -18,11 +18,11 @@ COAST_S = 1.0
 class Trail:
     """A motion model: where one person is now, at constant velocity and less the camera's own motion."""
 
-    def __init__(self, sighting: Sighting) -> None:
-        self.head: Box = sighting.head
-        self.body: Box = sighting.body.box if sighting.body else body_under(sighting.head)
-        self.seen_at_s = self._now_s = sighting.picture.at_s
-        self._had_body, self._had_face = sighting.body is not None, sighting.face is not None
+    def __init__(self, measurement: Measurement) -> None:
+        self.head: Box = measurement.head
+        self.body: Box = measurement.body.box if measurement.body else body_under(measurement.head)
+        self.seen_at_s = self._now_s = measurement.picture.at_s
+        self._had_body, self._had_face = measurement.body is not None, measurement.face is not None
         self._velocity = 0j
         self._coasted = 0j
 
@@ -39,25 +39,25 @@ class Trail:
             shifted(warped(b, warp), step.real, step.imag) for b in (self.head, self.body)
         )
 
-    def affinity(self, sighting: Sighting, at_most_s: float = math.inf) -> float:
-        """From 0 to 1: how well the sighting fits the prediction, for the time unseen up to `at_most_s`."""
-        (residual, log_size), unseen_s = self._residual(sighting), min(self.unseen_s, at_most_s)
+    def affinity(self, measurement: Measurement, at_most_s: float = math.inf) -> float:
+        """From 0 to 1: how well it fits the prediction, for the time unseen, up to `at_most_s`."""
+        (residual, log_size), unseen_s = self._residual(measurement), min(self.unseen_s, at_most_s)
         spread = self.head.side * (TUNING.jitter_heads + TUNING.wander_heads_s * unseen_s)
         return math.exp(-((abs(residual) / spread) ** 2 + (log_size / (0.35 + 0.2 * unseen_s)) ** 2) / 2)
 
-    def correct(self, sighting: Sighting) -> complex:
+    def correct(self, measurement: Measurement) -> complex:
         """Returns how far they moved since they were last seen, in pixels, as x + iy."""
-        residual, _ = self._residual(sighting)
+        residual, _ = self._residual(measurement)
         moved = residual + self._coasted
         self._velocity += (moved - self._velocity * self.unseen_s) / (self.unseen_s + VELOCITY_S)
-        self.body = sighting.body.box if sighting.body else self.body_at(sighting.head)
-        self.head, self.seen_at_s, self._coasted = sighting.head, self._now_s, 0j
-        self._had_body, self._had_face = sighting.body is not None, sighting.face is not None
+        self.body = measurement.body.box if measurement.body else self.body_at(measurement.head)
+        self.head, self.seen_at_s, self._coasted = measurement.head, self._now_s, 0j
+        self._had_body, self._had_face = measurement.body is not None, measurement.face is not None
         return moved
 
-    def restart(self, sighting: Sighting) -> None:
+    def restart(self, measurement: Measurement) -> None:
         """They are somewhere else, and how they got there says nothing of their speed."""
-        self.correct(sighting)
+        self.correct(measurement)
         self._velocity = 0j
 
     def body_at(self, head: Box) -> Box:
@@ -67,28 +67,30 @@ class Trail:
         )
         return Box(x + head.centre[0], y + head.centre[1], w, h)
 
-    def _residual(self, sighting: Sighting) -> tuple[complex, float]:
+    def _residual(self, measurement: Measurement) -> tuple[complex, float]:
         """By the part that both show. Half a body may be hidden, so its better end and side count."""
-        if sighting.body and self._had_body and not (sighting.face and self._had_face):
-            mine, seen = self.body, sighting.body.box
+        if measurement.body and self._had_body and not (measurement.face and self._had_face):
+            mine, seen = self.body, measurement.body.box
             down = min(seen.y - mine.y, seen.y + seen.h - mine.y - mine.h, key=abs)
             tall, wide = math.log(seen.h / mine.h), math.log(seen.w / mine.w)
             return complex(seen.centre[0] - mine.centre[0], down), (tall + min(tall, wide, key=abs)) / 2
-        mine = self.head if sighting.face or self._had_face else head_on(self.body)
-        log_size = math.log(sighting.head.side / mine.side) / (1 if sighting.face and self._had_face else 2)
-        return complex(*sighting.head.centre) - complex(*mine.centre), log_size
+        mine = self.head if measurement.face or self._had_face else head_on(self.body)
+        log_size = math.log(measurement.head.side / mine.side) / (
+            1 if measurement.face and self._had_face else 2
+        )
+        return complex(*measurement.head.centre) - complex(*mine.centre), log_size
 
 
-class Track:
+class PersonTrack:
     """One person or object through time, and the newest embeddings that are surely theirs."""
 
-    def __init__(self, sighting: Sighting) -> None:
-        self.sighting = sighting
+    def __init__(self, measurement: Measurement) -> None:
+        self.measurement = measurement
         """The newest."""
-        self.trail = Trail(sighting)
-        self.first_seen_at_s = self.unbroken_since_s = sighting.picture.at_s
+        self.trail = Trail(measurement)
+        self.first_seen_at_s = self.unbroken_since_s = measurement.picture.at_s
         """Since the second of these, no link has been in doubt."""
-        self.was_sure = sighting.is_sure
+        self.was_sure = measurement.is_sure
         """Some detection of it was more than faint."""
         self.misses = 0
         """Frames in a row in which it was looked for and not found."""
@@ -101,33 +103,33 @@ class Track:
 
     @property
     def age_s(self) -> float:
-        return self.sighting.picture.at_s - self.first_seen_at_s
+        return self.measurement.picture.at_s - self.first_seen_at_s
 
-    def extend(self, sighting: Sighting, clean: bool) -> None:
-        self.travel_heads += self.trail.correct(sighting) / sighting.head.side
+    def extend(self, measurement: Measurement, clean: bool) -> None:
+        self.travel_heads += self.trail.correct(measurement) / measurement.head.side
         if not clean:
-            self.unbroken_since_s = sighting.picture.at_s
+            self.unbroken_since_s = measurement.picture.at_s
         if not clean or self.misses:
             self.body_looks = self.face_looks = None
-        self.sighting, self.misses = sighting, 0
-        self.was_sure |= sighting.is_sure
+        self.measurement, self.misses = measurement, 0
+        self.was_sure |= measurement.is_sure
 
     def forget_embeddings(self) -> None:
         self.body_looks = self.face_looks = self.last_body_looks = None
 
     def refresh(self, period_s: float) -> bool:
         """Takes the embeddings that are missing or older than `period_s`. Returns whether there were any."""
-        at_s, body, face = self.sighting.picture.at_s, self.body_looks, self.face_looks
+        at_s, body, face = self.measurement.picture.at_s, self.body_looks, self.face_looks
         if body is None or at_s - body.at_s >= period_s:
             self.embed_body()
-        if face is None or at_s - face.at_s >= period_s or self.sighting.face_quality > 2 * face.quality:
+        if face is None or at_s - face.at_s >= period_s or self.measurement.face_quality > 2 * face.quality:
             self.embed_face()
         return self.body_looks is not body or self.face_looks is not face
 
     def embed_body(self) -> None:
-        self.body_looks = self.last_body_looks = self.sighting.body_looks(self.trail.body)
+        self.body_looks = self.last_body_looks = self.measurement.body_looks(self.trail.body)
 
     def embed_face(self) -> None:
         """A much worse view does not displace a good one: a stranger stays one when they look away."""
-        if self.sighting.face_quality > (0.6 * self.face_looks.quality if self.face_looks else 0.1):
-            self.face_looks = self.sighting.face_looks
+        if self.measurement.face_quality > (0.6 * self.face_looks.quality if self.face_looks else 0.1):
+            self.face_looks = self.measurement.face_looks

@@ -34,13 +34,15 @@ class IdentityTuning:
     """How long a track that is looked for and missed is kept."""
 
     # Which track is the target
-    even_clothes: float = 0.6
+    even_clothes: float = 0.5
     """The likeness of clothes that speaks neither way. More finds the target later, and a stranger less."""
+    from_behind: float = 0.7
+    """How well a back matches looks learned only from the front. Less finds it sooner, and a stranger too."""
     colour_share: float = 0.2
     """The colours' part in that likeness, beside the re-identification network's."""
     place_weight: float = 0.4
     """What being where the target was is worth. More holds on through changes of light, and through swaps."""
-    face_weight: float = 3.6
+    face_weight: float = 4.0
     """At this, a clear face of somebody else outweighs the right place and the right clothes together."""
     bystander_weight: float = 2.0
     """The cost of looking more like a known bystander than like the target."""
@@ -50,11 +52,11 @@ class IdentityTuning:
     """The evidence from which looks are learned, and all others are bystanders. Its negative contradicts."""
     trail_s: float = 2.0
     """The target's last place fades as evidence over this time."""
-    hold_s: float = 0.25
+    hold_s: float = 0.15
     """A find by clothes alone, and a first target, must last this long."""
     doubt_s: float = 0.8
     """How long the estimate may rest on something else where the target may be hidden, uncontradicted."""
-    support: float = 0.45
+    support: float = 0.4
     """The likeness that bears out an estimate with no detection. Less lets a board of like colour pass."""
 
     # What is learned

@@ -69,7 +69,7 @@ class ColourEmbedder:
     """The colours of a box's upper and lower half. The cosine is their mean Bhattacharyya coefficient."""
 
     model_id = "colours"
-    cosines = Cosines(other=0.65, same=0.95)
+    cosines = Cosines(other=0.7, same=0.95)
     """This is the server's one measure of "the same clothes"."""
 
     def embed(self, image: Image, detections: Sequence[Detection]) -> Floats:

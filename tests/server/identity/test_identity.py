@@ -1,59 +1,23 @@
 """One robot's session, answering real images."""
 
-from dataclasses import replace
-
 import cv2
+import numpy as np
 import pytest
+from skimage import data
 
-from heeler import Estimate, State, TrackerSettings
-from heeler.types.estimate import LOST
-from heeler.types.messages import Hello, Offer
-from heeler_server.bank.store import BankStore
-from heeler_server.identity.session import Session
+from heeler import Box
+from heeler.types.lock import LockState
+from heeler_server.identity.bank_learning import ANOTHER_FACE
 from heeler_server.vision import load_vision
+from support.answering import Robot
 from support.stage import PEOPLE, SIZE, WALL, head_at, scene
 
 LEFT, RIGHT = head_at(80, width=80), head_at(240, width=80)
 
 
-class Robot:
-    def __init__(self, vision, store=None, **always):
-        self.session = Session(vision, Hello(1, TrackerSettings()), store)
-        self.always = {"target_id": 1, "chosen": True} | always
-        self.count = 0
-
-    def show(self, image, box=None, times=1, **changes):
-        estimate = Estimate(State.TRACKING, box, 1.0) if box else LOST
-        for _ in range(times):
-            self.count += 1
-            offer = Offer(self.count, self.count, self.count / 5, b"", SIZE, 0, estimate)
-            feedback = self.session.answer(replace(offer, **self.always | changes), image)
-        return feedback
-
-    def introduce(self, image, box):
-        self.show(image, box, introduces=True)
-        return self
-
-
-@pytest.fixture(scope="module", params=["haar", "yunet"])
-def vision(request):
-    return request.getfixturevalue("sface") if request.param == "yunet" else load_vision("haar")
-
-
-@pytest.fixture(scope="module")
-def sface(shared):
-    return load_vision("yunet")
-
-
 def turned_away(head=LEFT):
     centre, half = [round(v) for v in head.centre], (round(head.w / 2), round(head.h / 2))
     return cv2.ellipse(scene(ann=head), centre, half, 0, 0, 360, (20, 30, 40), -1)
-
-
-@pytest.fixture
-def store(tmp_path):
-    with BankStore(tmp_path) as store:
-        yield store
 
 
 def test_feedback_keeps_the_operators_framing(vision):
@@ -88,6 +52,47 @@ def test_a_box_on_scenery_is_never_borne_out_and_is_contradicted_within_a_second
 def test_a_turned_back_is_borne_out_in_every_answer(vision):
     robot = Robot(vision).introduce(scene(ann=LEFT), LEFT)
     assert all(robot.show(turned_away(), LEFT).bears_out for _ in range(12))
+
+
+def test_a_turned_back_is_borne_out_as_it_walks_into_another_light(vision):
+    robot = Robot(vision).introduce(scene(ann=LEFT), LEFT)
+    robot.show(turned_away(), LEFT, times=3)
+    assert robot.show((turned_away() * (0.6, 0.9, 1.2)).astype("uint8"), LEFT).bears_out
+
+
+@pytest.mark.parametrize("paint", ["blotches", "the shirt's colour"])
+def test_a_board_that_slides_over_the_person_is_not_learned(vision, paint):
+    board = cv2.resize(np.random.default_rng(0).integers(0, 256, (12, 8, 3), np.uint8), SIZE)
+    board[:] = board if paint == "blotches" else PEOPLE["ann"][1]
+    robot, image = Robot(vision).introduce(scene(ann=LEFT), LEFT), scene(ann=LEFT)
+    for edge in range(20, 260, 12):
+        image[:, :edge] = board[:, :edge]
+        answer = robot.show(image, LEFT)
+        assert edge < 230 or not answer.bears_out
+
+
+def test_a_picture_of_the_person_that_stood_beside_them_is_never_taken(vision):
+    robot = Robot(vision).introduce(np.hstack([scene(ann=LEFT)[:, :160]] * 2), LEFT)
+    poster = np.hstack([WALL[:, :160], scene(ann=LEFT)[:, :160]])
+    answers = [robot.show(poster, box) for box in [None] * 3 + [RIGHT] * 10]
+    assert answers[-1].contradicted and not any(answer.bears_out for answer in answers)
+    assert robot.show(np.hstack([scene(ann=LEFT)[:, :160]] * 2), times=3).target.overlap(LEFT) > 0.8
+
+
+def test_an_object_is_borne_out_while_it_is_there_and_not_after(vision):
+    image, box = WALL.copy(), Box(200, 150, 60, 60)
+    image[150:210, 200:260] = cv2.resize(data.coffee()[..., ::-1], (60, 60), interpolation=cv2.INTER_AREA)
+    robot = Robot(vision).introduce(image, box)
+    assert all(robot.show(image, box).supported for _ in range(5))
+    assert not any(robot.show(WALL, box).bears_out for _ in range(3))
+    assert robot.show(image, box, times=3, lock=LockState.DISPUTED).identifies
+
+
+def test_the_lock_carries_on_when_the_weights_arrive(sface):
+    robot = Robot(load_vision("haar")).introduce(scene(ann=LEFT, bea=RIGHT), LEFT)
+    robot.session.vision = sface
+    answers = [robot.show(scene(ann=LEFT, bea=RIGHT), LEFT) for _ in range(3)]
+    assert all(answer.body and answer.target.overlap(LEFT) > 0.8 for answer in answers)
 
 
 def test_a_lost_target_is_found_again_elsewhere(vision):
@@ -212,3 +217,14 @@ def test_a_waiting_robot_recognises_a_person_whom_another_has_since_taught(sface
     teach_ann(sface, store)
     feedback = robot.show(scene(bea=RIGHT.grown(1.3), ann=LEFT))
     assert feedback.verified and feedback.target.overlap(LEFT) > 0.5
+
+
+def test_another_face_is_stored_under_a_known_name_only_once_an_operator_vouches(sface, store):
+    before = teach_ann(sface, store)
+    robot = Robot(sface, store).introduce(scene(bea=LEFT), LEFT)
+    assert robot.session.resembles(1, "Ann") is False and robot.session.resembles(2, "Ann") is None
+    robot.show(scene(bea=LEFT), LEFT, person="Ann")
+    assert robot.session.naming.held_back == ANOTHER_FACE and store.export("Ann") == before
+    robot.session.vouch(1, "Ann")
+    robot.show(scene(bea=LEFT), LEFT, person="Ann")
+    assert robot.session.naming.stored and store.export("Ann") != before

@@ -9,17 +9,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from heeler.types.arrays import Floats, Image
+from heeler.features import clothing
+from heeler.types.arrays import Floats, Image, Model
 from heeler.types.box import Box
 from heeler.types.detection import Detection, Kind
-from heeler_server.identity.anatomy import chest_under, head_misfit, head_on, share_inside
+from heeler_server.identity.anatomy import chest_under, head_misfit, head_on, share_inside, shifted
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision import Vision
 from heeler_server.vision.built_in import ColourEmbedder
 from heeler_server.vision.vision import rescaled
 
 
-class Picture:
+class OfferedImage:
     """One offered frame. Boxes are in the robot's pixels, whatever size the link let the image be."""
 
     def __init__(self, vision: Vision, image: Image, frame_size: tuple[int, int], at_s: float) -> None:
@@ -41,10 +42,10 @@ class Embedding(NamedTuple):
 
 
 @dataclass(eq=False)
-class Sighting:
+class Measurement:
     """One person or object in one frame. Each embedding is made when it is first asked for."""
 
-    picture: Picture
+    picture: OfferedImage
     body: Detection | None
     face: Detection | None
     hidden: float = 0.0
@@ -69,14 +70,28 @@ class Sighting:
 
     @property
     def is_sure(self) -> bool:
-        sure_face = self.face is not None and self.face.score >= TUNING.sure_face
-        return sure_face or (self.body is not None and self.body.score >= TUNING.sure_body)
+        return self.shows_face or (self.body is not None and self.body.score >= TUNING.sure_body)
+
+    @property
+    def shows_face(self) -> bool:
+        return self.face is not None and self.face.score >= TUNING.sure_face
 
     @property
     def at_side(self) -> bool:
-        """Partly out of the frame, to the left or the right."""
-        edge = 0.1 * self.box.w
-        return self.box.x < edge or self.box.x + self.box.w > self.picture.bounds.w - edge
+        """Their head may be out of the frame, to the left or the right."""
+        margin = (0.6 if self.face else 1.5) * self.head.side
+        return not margin < self.head.centre[0] < self.picture.bounds.w - margin
+
+    @property
+    def stands_out(self) -> bool:
+        """A head or a body differs from what is beside it. A board or a wall of the right colour does not."""
+        if self.is_object:
+            return True
+        picture, part = self.picture, self.head if self.face else self.box.grown(0.6)
+        beside = [shifted(part, side * 1.4 * part.w, 0) for side in (-1, 1)]
+        mine = picture.colours(part)
+        cosines = [float(mine @ picture.colours(b)) for b in beside if share_inside(b, picture.bounds) > 0.2]
+        return ColourEmbedder.cosines.likeness(min(cosines, default=0)) < TUNING.even_clothes + TUNING.margin
 
     @cached_property
     def chest_colours(self) -> Floats:
@@ -92,7 +107,13 @@ class Sighting:
         if not self.body or self.is_object or (self.face and self.body.score < TUNING.sure_body):
             return None
         x, y, w, h = self.body.box
-        return self.picture.colours(Box(x + 0.2 * w, y + 0.15 * h, 0.6 * w, 0.7 * h))
+        neck = min(1.5 * head_on(self.body.box).side, h / 2)
+        return self.picture.colours(Box(x + 0.2 * w, y + neck, 0.6 * w, 0.85 * (h - neck)))
+
+    @cached_property
+    def colours_by_head(self) -> Model:
+        """The chest's colours, measured against the head's own, which is under the same light."""
+        return clothing.clothing(self.picture.image, self.head.scaled(self.picture.scale))
 
     def body_looks(self, guess: Box) -> Embedding | None:
         """`guess` is where the body should be, if none was detected."""
@@ -129,13 +150,18 @@ def assign(affinities: Floats, least: float) -> dict[int, int]:
     return {int(r): int(c) for r, c in zip(rows, columns, strict=True) if affinities[r, c] > least}
 
 
-def attach(picture: Picture, bodies: Sequence[Detection], faces: Sequence[Detection]) -> list[Sighting]:
+def attach(
+    picture: OfferedImage, bodies: Sequence[Detection], faces: Sequence[Detection]
+) -> list[Measurement]:
     """Gives each face to the body that it sits on best. Either may be left single."""
     fits = np.array(
         [[max(1 - head_misfit(f.box, b.box), 0) * f.score * b.score for f in faces] for b in bodies]
     ).reshape(len(bodies), len(faces))
     face_of = assign(fits, 0)
-    sightings = [
-        Sighting(picture, body, faces[face_of[n]] if n in face_of else None) for n, body in enumerate(bodies)
+    measurements = [
+        Measurement(picture, body, faces[face_of[n]] if n in face_of else None)
+        for n, body in enumerate(bodies)
     ]
-    return sightings + [Sighting(picture, None, f) for n, f in enumerate(faces) if n not in face_of.values()]
+    return measurements + [
+        Measurement(picture, None, f) for n, f in enumerate(faces) if n not in face_of.values()
+    ]

@@ -2,14 +2,9 @@
 
 import click
 
-from heeler_cli.options import FILE
+from heeler_cli.options import DETECTOR_HELP, FILE, DetectorName
 
-detector = click.option(
-    "--detector",
-    type=click.Choice(["auto", "yunet", "haar"], case_sensitive=False),
-    default="auto",
-    help="auto is YuNet, or else Haar.",
-)
+detector = click.option("--detector", type=DetectorName(), default="auto", help=DETECTOR_HELP)
 dictionary = click.option("--dictionary", type=FILE, help="A trained dictionary; adds the dictionary cue.")
 topic = click.option("--topic", metavar="NAME", help="The image topic of a ROS bag that has several.")
 

@@ -9,6 +9,9 @@ from typing import Any, TypeVar
 import click
 import platformdirs
 
+from heeler.errors import HeelerError
+from heeler_server.detectors import DETECTORS, check_detector
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -33,6 +36,24 @@ class Numbers(click.ParamType):
         if len(numbers) != count or not all(map(math.isfinite, numbers)):
             self.fail(f"expected {count} numbers as {self.name}, got {value!r}", param, ctx)
         return numbers
+
+
+class DetectorName(click.ParamType):
+    """One of the server's own detectors, or a user's."""
+
+    name = f"[{'|'.join(DETECTORS)}|MODULE:CLASS]"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return check_detector(value)
+        except HeelerError as error:
+            self.fail(str(error), param, ctx)
+
+
+DETECTOR_HELP = " ".join(f"{name}: {meaning}." for name, meaning in DETECTORS.items())
 
 
 def default_data(role: str) -> Path:

@@ -15,7 +15,8 @@ class ServerOptions:
     host: str = "127.0.0.1"
     grpc_port: int = 50051
     http_port: int = 8000
-    detector: Literal["auto", "yunet", "haar"] = "auto"
+    detector: str = "auto"
+    """One of `heeler_server.detectors.DETECTORS`, or MODULE:CLASS."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     ray: str | None = None
     advertise: str | None = None

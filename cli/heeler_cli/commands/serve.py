@@ -30,7 +30,7 @@ def _option(name: str, **details: Any) -> Any:
 @_option("host", metavar="HOST", help="Where to listen. 0.0.0.0 lets other machines in.")
 @_option("grpc-port", type=options.PORT, metavar="PORT", help="The robots' port.")
 @_option("http-port", type=options.PORT, metavar="PORT", help="The dashboard's port.")
-@_option("detector", type=click.Choice(["auto", "yunet", "haar"]), help="auto is YuNet, or else Haar.")
+@_option("detector", type=options.DetectorName(), help=options.DETECTOR_HELP)
 @_option(
     "device",
     type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
@@ -45,7 +45,7 @@ def _option(name: str, **details: Any) -> Any:
 @_option("plain-http", is_flag=True, help="Serve the dashboard without TLS, because a proxy adds it.")
 @_option("max-robots", type=click.IntRange(1, 256), help="Further robots are refused.")
 def command(**chosen: Any) -> None:
-    """Run the lab server: the face detector, the bank and the dashboard.
+    """Run the lab server: the detectors, the bank and the dashboard.
 
     Example: heeler serve --host 0.0.0.0
     """

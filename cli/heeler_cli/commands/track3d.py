@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from heeler_cli import lab_options, options
+from heeler_server.detectors import DETECTORS
 
 
 def _offsets(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[tuple[str, float]]:
@@ -45,7 +46,7 @@ def _offsets(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...])
 @options.tracker_options
 @click.option(
     "--detector",
-    type=click.Choice(["auto", "yunet", "haar", "none"], case_sensitive=False),
+    type=click.Choice([*DETECTORS, "none"], case_sensitive=False),
     default="auto",
     help="auto is YuNet, or else Haar. none leaves it all to the cues.",
 )

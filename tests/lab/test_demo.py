@@ -33,19 +33,25 @@ def running(*words, env=None):
 
 
 @posix
-def test_the_demo_follows_through_an_outage_with_no_weights(tmp_path):
-    env = {name: value for name, value in os.environ.items() if name != "HEELER_MODELS"}
-    with running("demo", "--data", str(tmp_path), env=env) as demo:
+@pytest.mark.parametrize("weights", [True, False])
+def test_the_real_client_and_server_follow_a_turned_back_into_an_outage(tmp_path, request, weights):
+    """The demo's person is locked on by their face, turns round and walks away."""
+    if weights:
+        request.getfixturevalue("shared")
+    env = {name: value for name, value in os.environ.items() if weights or name != "HEELER_MODELS"}
+    with running("demo", "--data", str(tmp_path), "--seconds", "120", env=env) as demo:
         said = ""
         for line in demo.stdout:
             said += line
-            if re.search(r"tracking +link DROPPED +person 1\.\d\d m +[+-]\d deg +0\.[1-4]", line):
+            if re.search(r"tracking +link DROPPED +person [12]\.\d\d m +[+-]\d+ deg +(0\.[2-9]|1\.)", line):
                 break
+        else:
+            pytest.fail(said)
         demo.send_signal(signal.SIGTERM)
         said += demo.stdout.read()
         assert demo.wait() == 0, said
     assert "Dashboard: http://127.0.0.1:" in said
-    assert float(re.search(r"Drove ([\d.]+) m.* 0 collisions", said)[1]) > 1
+    assert float(re.search(r"Drove ([\d.]+) m.* 0 collisions", said)[1]) > 3
     assert [path.name for path in tmp_path.iterdir()] == ["demo"]
 
 

@@ -18,7 +18,7 @@ from heeler_robot.cameras.lens import CameraSettings
 
 SIZE = (640, 480)
 FPS = 15
-PATIENCE_M, PATIENCE_S = 1.6, 1.5
+PATIENCE_M, PATIENCE_S = 1.55, 1.0
 """The person waits for a robot that is further behind than this distance and this much time at their pace."""
 
 

@@ -28,7 +28,10 @@ LEADER_BERTH_M, STRANGER_BERTH_M, PASSING_BERTH_M = 0.9, 0.65, 0.55
 """Middle to middle: how wide of the robot the leader steps, a stranger does, and people do of each other."""
 SIDESTEP_M_S = 0.7
 FORESIGHT_S = 1.5
-HIDDEN_PATIENCE_S = 6.0
+COMING_BACK_S, COMING_BACK_M_S, COMING_BACK_TO_M = 3.0, 0.4, 1.3
+"""Once the robot has stood for this long, a patient leader turns to it and closes in at this rate
+to this range."""
+TURNING_RAD_S = 3.0
 
 
 class _Step(NamedTuple):
@@ -39,6 +42,8 @@ class _Step(NamedTuple):
     """How far each person has got with their script."""
     asides: Floats
     """How far each has stepped off it."""
+    turned_rad: float = 0.0
+    """How far the leader has turned round, to look back."""
 
 
 class World:
@@ -47,9 +52,8 @@ class World:
 
     Nobody waits for the robot, but somebody who walks steps round it and round other people, as far as the
     walls allow. Somebody who stands does not make way. With `patience_m`, nobody sets off until the robot has
-    moved; everybody then waits for a robot that falls that far behind the leader, and walks back
-    to one that is
-    further off or has long been out of sight.
+    moved, everybody waits for a robot that falls that far behind, and the leader comes back to one
+    that stands.
     """
 
     def __init__(
@@ -74,7 +78,7 @@ class World:
         still = np.zeros(len(people)), np.zeros_like(self.places)
         self._steps = deque([_Step(0, start, cmath.phase(course) - START_BEARING_RAD, *still)], KEPT_STEPS)
         self._lock = threading.Lock()
-        self._blocked, self._start, self._in_sight_at_s = False, start, 0.0
+        self._blocked, self._advanced_at_s = False, math.inf
         self.collisions = 0
         """How often the robot has driven into a wall, a piece of furniture or a person."""
 
@@ -88,7 +92,7 @@ class World:
         return self._steps[-1].at, self._steps[-1].heading_rad
 
     def move(self, velocity: Velocity, dt_s: float) -> bool:
-        at_s, at, heading_rad, walked_s, asides = self._steps[-1]
+        at_s, at, heading_rad, walked_s, asides, turned_rad = self._steps[-1]
         turn_rad = velocity.turn_rad_s * dt_s * self._turn_gain
         step = cmath.rect(velocity.speed_m_s * dt_s * self._speed_gain, heading_rad + turn_rad / 2)
         blocked = step != 0 and (gap_m := self._gap_m(at + step)) < 0 and gap_m < self._gap_m(at)
@@ -96,14 +100,19 @@ class World:
         self._blocked = blocked or (self._blocked and self._gap_m(at) < 0.01)
         if not blocked:
             at, heading_rad = at + step, heading_rad + turn_rad
-        eagerness = self._eagerness(self._patience_m, at, at_s) if self._patience_m else 1.0
+        self._advanced_at_s = at_s if abs(step) > 0.05 * dt_s else self._advanced_at_s
+        eagerness = 1.0
+        if self._patience_m:
+            eagerness = self._eagerness(self._patience_m, at, at_s)
+            left_behind = at_s - self._advanced_at_s > COMING_BACK_S
+            turned_rad = min(max(turned_rad + (1 if left_behind else -1) * TURNING_RAD_S * dt_s, 0), math.pi)
         walked_s, asides = walked_s.copy(), asides.copy()
         crowd = walked_s, asides, self.places, self._velocities
         _walk_on(
             self._scripts, self._ticks, *crowd, self.building.obstacles, at, step / dt_s, eagerness, dt_s
         )
         with self._lock:
-            self._steps.append(_Step(at_s + dt_s, at, heading_rad, walked_s, asides))
+            self._steps.append(_Step(at_s + dt_s, at, heading_rad, walked_s, asides, turned_rad))
         return not blocked
 
     def echo_m(self, mount: Pose) -> float:
@@ -125,7 +134,9 @@ class World:
         share = max(at_s - earlier.at_s, 0) / (later.at_s - earlier.at_s) if later is not earlier else 0
         walked_s = (earlier.walked_s + share * (later.walked_s - earlier.walked_s)).tolist()
         asides = (earlier.asides + share * (later.asides - earlier.asides)).tolist()
-        stances = (person.stance(own_s, at_s) for person, own_s in zip(self.people, walked_s, strict=True))
+        stances = [person.stance(own_s, at_s) for person, own_s in zip(self.people, walked_s, strict=True)]
+        if later.turned_rad and stances[0].heading_rad is not None:
+            stances[0] = stances[0]._replace(heading_rad=stances[0].heading_rad + later.turned_rad)
         return SceneState(
             earlier.at + share * (later.at - earlier.at),
             earlier.heading_rad + share * (later.heading_rad - earlier.heading_rad),
@@ -134,14 +145,12 @@ class World:
 
     def _eagerness(self, patience_m: float, robot: complex, at_s: float) -> float:
         """How fast the scripts run: 1 as written, and -1 backwards."""
-        leader = complex(self.places[0])
-        if self.building.in_sight(robot, leader):
-            self._in_sight_at_s = at_s
-        if abs(robot - self._start) < 0.02:
+        if self._advanced_at_s == math.inf:
             return 0.0
-        hidden_m = max(at_s - self._in_sight_at_s - HIDDEN_PATIENCE_S, 0)
+        stood_s = max(at_s - self._advanced_at_s - COMING_BACK_S, 0)
+        patience_m = max(patience_m - COMING_BACK_M_S * stood_s, COMING_BACK_TO_M)
         # Never quite still, or a stranger who waits too could block the view for good.
-        slack_m = patience_m + 0.2 * math.sin(at_s / 2) - abs(leader - robot) - hidden_m
+        slack_m = patience_m + 0.2 * math.sin(at_s / 2) - abs(self.places[0] - robot)
         return min(max(slack_m / 0.3, -1.0), 1.0)
 
     def _placed(self, mount: Pose) -> tuple[complex, complex]:

@@ -134,13 +134,17 @@ def test_the_endless_tour_ends_where_it_began(seed):
     assert abs(leader.path[-1] - leader.path[0]) < 0.1
 
 
-def test_a_patient_leader_waits_for_a_robot_that_stands_still():
+def test_a_patient_leader_waits_for_the_robot_to_start_and_comes_back_when_it_stands():
     world = stage(Scenario(), patience_m=2.0)
     drive(world, Velocity.ZERO, 10)
     assert abs(world.moment(world.now_s).relative(0)) == pytest.approx(1.5, abs=0.01)
     drive(world, Velocity(0.1, 0), 0.5)
-    drive(world, Velocity.ZERO, 30)
-    assert 1.7 < abs(world.moment(world.now_s).relative(0)) < 2.3
+    drive(world, Velocity.ZERO, 3)
+    assert abs(world.moment(world.now_s).relative(0)) > 1.6
+    drive(world, Velocity.ZERO, 20)
+    moment = world.moment(world.now_s)
+    assert abs(moment.relative(0)) < 1.6
+    assert math.cos(moment.stances[0].heading_rad - moment.heading_rad) < -0.9
 
 
 def test_routes_keep_the_face_in_view_through_changing_light():

@@ -14,6 +14,7 @@ from heeler_lab.sim.walks.trials import thesis_config
 from heeler_lab.sim.walks.walk import slow_walk, swing, walk
 from heeler_lab.sim.world import World
 from heeler_robot.bases.base import DriveCommand, Velocity
+from heeler_robot.cameras.lens import CameraSettings
 from heeler_robot.config import Config
 from heeler_robot.following.controller import FollowSettings
 from heeler_robot.safety.rules import SafetySettings
@@ -119,3 +120,18 @@ def test_a_scene_that_cannot_be_staged_is_refused_in_words(tmp_path, words, said
     )
     assert result.exit_code != 0
     assert said in result.output + str(result.exception)
+
+
+@pytest.mark.parametrize(
+    ("facing", "link", "pitch_deg"),
+    [("turning", "wifi", 35), ("turning", "wifi", 12), ("forwards", "loss=1", 35)],
+)
+def test_follows_somebody_who_walks_away_from_a_lock_on_their_face_or_with_no_server_on_their_body(
+    shared, facing, link, pitch_deg
+):
+    route = (3, 5), (8, 5), (10, 6.5)
+    scenario = Scenario(scene="turn-back", route=route, facing=facing, pace_m_s=1, watchdog_s=0.5, seconds=13)
+    config = Config(camera=CameraSettings(pitch_deg=pitch_deg), safety=SafetySettings(max_speed_m_s=1.5))
+    outcome = walk(scenario, config, link)
+    assert outcome.failures == []
+    assert outcome.driven_m > 6

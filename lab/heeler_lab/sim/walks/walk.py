@@ -38,11 +38,14 @@ def walk(
     vision: Vision | None = None,
     watch: Watch | None = None,
 ) -> WalkOutcome:
-    """An operator boxes the leader's body in the first frame. `watch` is called after every frame."""
+    """An operator boxes the leader's body in the first frame, or their face if it shows. `watch`
+    is called after
+    every frame."""
     rig = Rig(
         stage(scenario), config or Config(), laser=scenario.base == "laser", watchdog_s=scenario.watchdog_s
     )
-    box = rig.camera.body_box()
+    on_face = scenario.facing != "forwards" and follower != "geometric"
+    box = rig.camera.face_box() if on_face else rig.camera.body_box()
     if box is None:
         raise HeelerError("The person is not in the first frame. Check the settings under [camera].")
     chosen: Follower
@@ -51,7 +54,7 @@ def walk(
         chosen = HeelerFollower(rig, box, profile, vision or load_vision())
     else:
         chosen = StockFollower(rig, box) if follower == "stock" else GeometricFollower(rig)
-    return _run(rig, chosen, WalkScorer(rig, on_face=False), scenario.seconds, watch)
+    return _run(rig, chosen, WalkScorer(rig, on_face=on_face), scenario.seconds, watch)
 
 
 def slow_walk(

@@ -7,11 +7,10 @@ import numpy as np
 from heeler.jit import kernel
 from heeler.settings import MotionSettings
 from heeler.types.arrays import Boxes, Floats, Warp
-from heeler.types.box import Box
+from heeler.types.box import MIN_SIDE_PX, Box
 
 REFERENCE_RATE_HZ = 30
 """The frame rate for which `MotionSettings` states its noise."""
-MIN_SIDE_PX = 4.0
 LONGEST_STEP_S = 0.5
 """A longer gap between frames says no more about where the target went."""
 

@@ -3,6 +3,9 @@
 import math
 from typing import NamedTuple
 
+MIN_SIDE_PX = 4.0
+"""The smallest box that can be tracked."""
+
 
 class Box(NamedTuple):
     """Top-left corner and size."""

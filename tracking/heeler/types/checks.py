@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from heeler.errors import HeelerError
-from heeler.filtering.motion import MIN_SIDE_PX
 from heeler.types.arrays import Image
-from heeler.types.box import Box
+from heeler.types.box import MIN_SIDE_PX, Box
 
 MAX_SIDE_PX = 16_384
 

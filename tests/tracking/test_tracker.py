@@ -175,20 +175,77 @@ def test_extreme_boxes_and_a_change_of_size_give_finite_boxes(box):
     assert all(np.isfinite(estimate.box).all() for estimate in estimates if estimate.box)
 
 
-def test_nothing_is_compiled_after_the_warm_up():
+@pytest.mark.parametrize("preset", ["default", "thesis-rgb"])
+def test_a_change_of_frame_size_is_followed(preset):
+    large = [cv2.resize(image, None, fx=2, fy=2) for image in standing(5)]
+    estimates = follow(standing(5) + large + standing(5), settings=heeler.preset(preset))
+    assert is_on(estimates[9], HOME.scaled(2)) and is_on(estimates[-1], HOME)
+
+
+def test_begin_and_step_take_grey_frames():
+    first, second = frames(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in standing(2))
+    tracker = Tracker()
+    tracker.begin(first, HOME)
+    assert is_on(tracker.step(second), HOME)
+
+
+def test_a_minute_between_updates_is_a_loss():
+    tracker = Tracker()
+    tracker.start(scene(ann=HOME), HOME)
+    assert tracker.update(scene(ann=HOME), elapsed_s=60).state is State.LOST and not tracker.identified
+
+
+def test_an_update_after_a_refused_start_is_refused_until_a_good_one():
+    tracker, image = Tracker(), scene(ann=HOME)
+    tracker.start(image, HOME)
+    with pytest.raises(HeelerError, match="too small"):
+        tracker.start(image, (1, 1, 0, 0))
+    with pytest.raises(HeelerError, match="was refused"):
+        tracker.update(image)
+    tracker.start(image, HOME)
+    assert is_on(tracker.update(image), HOME)
+
+
+@pytest.mark.parametrize(("index", "at_s"), [(1, 0.1), (0, 0.1), (2, 0.0), (2, np.nan)])
+def test_a_frame_out_of_order_is_refused_and_the_track_goes_on(index, at_s):
+    first, second, third = frames(standing(3))
+    tracker = Tracker()
+    tracker.begin(first, HOME)
+    tracker.step(second)
+    with pytest.raises(HeelerError, match="time"):
+        tracker.step(heeler.Frame(index, at_s, second.image))
+    assert is_on(tracker.step(third), HOME)
+
+
+@pytest.mark.parametrize("preset", ["default", "thesis-rgb"])
+def test_a_cue_of_ones_own_is_heard(preset):
+    class Rightward(heeler.Cue):
+        weight = 50
+
+        def distances(self, image, boxes):
+            return 10 * (1 - boxes[:, 0] / 320)
+
+    estimates = follow(standing(10), settings=heeler.preset(preset), cues=[Rightward()])
+    assert (
+        estimates[-1].box is None
+        or estimates[-1].box.x > HOME.x + 10
+        or estimates[-1].state is State.COASTING
+    )
+
+
+def test_nothing_is_compiled_after_the_first_call():
     script = """
 import gc, numba, numpy as np
-from heeler import Tracker, TrackerSettings
-from heeler.warm_up import warm_up
+from heeler import Tracker
 
 def compiled():
     kernels = [k for k in gc.get_objects() if isinstance(k, numba.core.registry.CPUDispatcher)]
     return sum(len(k.signatures) for k in kernels)
 
-warm_up(TrackerSettings())
-before, tracker = compiled(), Tracker()
+tracker = Tracker()
 image = np.random.default_rng(1).integers(0, 256, (120, 160, 3), np.uint8)
 tracker.start(image, (50, 40, 30, 30))
+before = compiled()
 blank = np.zeros_like(image)
 blank.flags.writeable = False
 for picture in [image] * 9 + [blank] * 40 + [image[:, ::-1], image] * 9:

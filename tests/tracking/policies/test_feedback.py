@@ -147,3 +147,27 @@ def test_the_history_of_large_frames_is_bounded_and_keeps_what_is_awaited():
     assert len(history.moments) * image.nbytes <= MAX_BYTES
     assert history.find(7) and history.find(59)
     assert sum(moment.warp[0, 2] for moment in history.moments) == 60
+
+
+def test_the_search_does_not_restart_on_what_the_server_rejected_wherever_it_goes():
+    def walk(rejected):
+        tracker = tracker_at(20)
+        if rejected:
+            tracker.correct(about(20, None, contradicted=True))
+        for n in range(21, 60):
+            tracker.step(Frame(n, n / 30, scene()))
+        return [tracker.step(Frame(n, n / 30, scene(ann=ANN[n]))).state for n in range(60, 100)]
+
+    assert State.TRACKING in walk(rejected=False)
+    assert set(walk(rejected=True)) == {State.LOST}
+
+
+def test_support_with_a_verified_face_identifies_a_find_and_support_alone_does_not():
+    tracker = tracker_at(20)
+    for n in range(21, 60):
+        tracker.step(Frame(n, n / 30, scene()))
+    assert tracker.loss_cause == "the target is out of sight"
+    for frame in FOOTAGE[60:]:
+        tracker.step(frame)
+    assert tracker.correct(about(97, None, supported=True)) and not tracker.identified
+    assert tracker.correct(about(98, None, supported=True, verified=True)) and tracker.identified

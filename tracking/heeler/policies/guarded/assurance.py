@@ -55,6 +55,10 @@ class Assurance:
     def miss(self, at_s: float) -> None:
         self._missed_since_s = min(self._missed_since_s, at_s)
 
+    def hesitate(self) -> None:
+        """A detector has found somebody there, and cannot say who."""
+        self._missed_since_s = math.inf
+
     def shake(self) -> None:
         self._move(Continuity.UNBROKEN, Continuity.SHAKEN)
 

@@ -52,7 +52,7 @@ class Distractors:
     def acquit(self, frame: Frame, target: Box) -> None:
         """Forget the rejections that were of the target after all."""
         for look in list(self._rejected):
-            if match_score(frame.image, target, [look])[1] > 2 * TUNING.convincing:
+            if match_score(frame.image, target, [look])[1] > TUNING.same_thing:
                 self._rejected.remove(look)
 
     def forget_places(self) -> None:
@@ -62,9 +62,12 @@ class Distractors:
         for keyframe in self._keyframes:
             keyframe.warp = warp @ keyframe.warp
 
-    def explain(self, frame: Frame, box: Box, score: float) -> bool:
+    def explain(self, frame: Frame, box: Box, score: float = TUNING.same_thing) -> bool:
         """Whether `box`, which matches the target by `score`, is more likely one of these."""
-        rivals = list(self._rejected)
+        rejected = list(self._rejected)
+        if rejected and match_score(frame.image, box, rejected)[1] > score - TUNING.convincing / 4:
+            return True  # even in a close call
+        rivals: list[Template] = []
         for keyframe in self._keyframes:
             then = motion.carried(box, np.linalg.inv(keyframe.warp))
             if then.intersection(keyframe.target) is None and then.share_in(frame.size) > 0.5:

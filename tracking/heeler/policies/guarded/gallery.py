@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from heeler.networks.reid import ReidEmbedder, crop
+from heeler.policies.guarded.tuning import TUNING
 from heeler.types.arrays import Floats, Image
 from heeler.types.box import Box
 
@@ -15,12 +16,18 @@ class EmbeddingGallery:
     """While the server answers, it only keeps a few pictures, which costs nothing until they are needed."""
 
     def __init__(self) -> None:
+        self.usual_likeness = TUNING.same_person
+        """What the target's new views have scored lately."""
         self._views: list[Floats] = []
         self._bystanders: deque[Floats] = deque(maxlen=BYSTANDERS)
         self._pictures: list[Image] = []
 
     def __len__(self) -> int:
         return len(self._views)
+
+    @property
+    def has_pictures(self) -> bool:
+        return bool(self._pictures)
 
     def keep(self, image: Image, body: Box) -> None:
         """Keep a picture of the target for later: the first of them, and the latest few."""
@@ -37,9 +44,11 @@ class EmbeddingGallery:
         self.add(embedder.embed(picture, [Box(0, 0, *picture.shape[1::-1])])[0])
         return True
 
-    def add(self, view: Floats) -> None:
+    def add(self, view: Floats, likeness: float | None = None) -> None:
         """When it is full, the older of the two most alike views goes, so that rare ones stay."""
         self._views.append(view)
+        if likeness is not None:
+            self.usual_likeness += (likeness - self.usual_likeness) / 4
         if len(self._views) > VIEWS:
             views = np.array(self._views[1:])
             del self._views[1 + int(np.triu(views @ views.T, 1).max(axis=1).argmax())]

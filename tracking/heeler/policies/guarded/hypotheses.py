@@ -61,6 +61,9 @@ class Hypotheses:
 
     def could_be(self, body: Box, at_s: float) -> bool:
         """Whether the person could have got to `body`: more than a stray particle has."""
+        heading = self._velocity[0] * math.copysign(1, body.centre[0] - self.last.centre[0])
+        if heading > TUNING.pace * self._height_px / 6 and at_s - self.seen_at_s > TUNING.coast_s:
+            return True  # what hid them may hide their way on from there too
         reach = max(body.w, self.last.w, self._height_px / 3), self._height_px
         return bool(
             _inside(self._advanced(at_s), Box.around(*body.centre, 1.5 * reach[0], reach[1])).mean() > STRAYS

@@ -4,8 +4,9 @@ import numpy as np
 
 from heeler.filtering import motion
 from heeler.filtering.smoothing import Periodic
+from heeler.policies.guarded.crowd import is_clear
 from heeler.policies.guarded.hypotheses import Hypotheses
-from heeler.policies.guarded.lookout import Lookout, is_clear
+from heeler.policies.guarded.lookout import Lookout
 from heeler.policies.guarded.tuning import TUNING
 from heeler.targets.kinds import MODELS, kind_on
 from heeler.types.arrays import Warp
@@ -60,4 +61,4 @@ class FollowedPerson:
 
     def carry(self, warp: Warp) -> None:
         self.hypotheses.carry(warp)
-        self.lookout.carry(warp)
+        self.lookout.crowd.carry(warp)

@@ -11,8 +11,9 @@ from heeler.bank.templates import likeness
 from heeler.cues.cue import Cue
 from heeler.filtering.smoothing import Periodic
 from heeler.policies.guarded.assurance import Assurance, Continuity
+from heeler.policies.guarded.crops import find_owner
 from heeler.policies.guarded.distractors import Distractors
-from heeler.policies.guarded.lookout import Sighting, find_owner
+from heeler.policies.guarded.lookout import Finding, Hold, LookResult
 from heeler.policies.guarded.person import FollowedPerson
 from heeler.policies.guarded.redetection import Redetection
 from heeler.policies.guarded.short_term import ShortTermTracker
@@ -170,6 +171,7 @@ class GuardedPolicy(CatchingUpPolicy):
         elif feedback.contradicted and held:
             self.memory.distrust_glimpses()
             self._lose("the server says that it is not the target")
+            self._assurance = Assurance()  # the robot's own judgement has been overruled
         elif feedback.supported and held and self._reached:
             (self._assurance.vouch if feedback.identifies else self._assurance.bear_out)(at_s)
             self.memory.glimpse(frame, held)
@@ -233,42 +235,55 @@ class GuardedPolicy(CatchingUpPolicy):
         frame, now_s, assurance = moment.frame, moment.frame.captured_at_s, self._assurance
         box = self.estimate.box if self._reached else None
         expected = person.body_of(box) if box else person.hypotheses.predicted(now_s)
-        steady = assurance.continuity is Continuity.UNBROKEN and self.estimate.state is State.TRACKING
-        seen = person.lookout.look(
-            self.networks,
-            frame,
-            expected,
-            followed=box is not None,
-            steady=steady,
-            known=assurance.vouched and self.kind is Kind.FACE and self._matched(now_s),
-        )
+        seen = person.lookout.look(self.networks, frame, expected, self._hold(now_s))
         if seen.body is None:
             self._look_in_vain(person, frame, box, seen)
             return
-        if assurance.vouched and seen.body.overlap(expected) >= TUNING.agreement:
+        continues = seen.body.overlap(expected) >= TUNING.agreement
+        if not (box and continues) and self._distractors.explain(frame, person.box_on(seen.body, None)):
+            person.lookout.crowd.rule_out(seen.body)
+            return
+        if seen.finding is Finding.PERHAPS:
+            assurance.hesitate()
+            if not continues:
+                return
+        elif assurance.vouched and continues:
             assurance.bear_out(now_s)
         else:
             assurance.recognise(now_s, seen.reachable)
-        if box := self._follow_body(person, moment, seen.body):
-            person.sighted(now_s, box, seen.body)
+        box = self._follow_body(person, moment, seen.body)
+        person.sighted(now_s, box, seen.body)
+        if self.kind is Kind.BODY and self.identified and seen.finding is Finding.HERE:
+            self.memory.glimpse(frame, box)
+            self._distractors.note(frame, box, (), None)
 
-    def _look_in_vain(self, person: FollowedPerson, frame: Frame, box: Box | None, seen: Sighting) -> None:
-        now_s = frame.captured_at_s
-        if box and seen.supported:
+    def _hold(self, now_s: float) -> Hold:
+        if self._reached is None:
+            return Hold.NONE
+        if self._assurance.vouched and self.kind is Kind.FACE and self._matched(now_s):
+            return Hold.KNOWN
+        steady = self._assurance.continuity is Continuity.UNBROKEN and self.estimate.state is State.TRACKING
+        return Hold.STEADY if steady else Hold.LOOSE
+
+    def _look_in_vain(self, person: FollowedPerson, frame: Frame, box: Box | None, seen: LookResult) -> None:
+        now_s, supported = frame.captured_at_s, seen.finding is Finding.SUPPORTED
+        if box and seen.finding is Finding.NOBODY and self._assurance.vouched:
+            supported = likeness(frame.image, box, self.memory.looks(frame, self.stored)) >= TUNING.convincing
+        if box and supported:
             self._assurance.bear_out(now_s)
             if self._assurance.vouched:
                 person.sighted(now_s, box, person.body_of(box))
             return
         person.hypotheses.rule_out(seen.watched, seen.people, now_s)
-        if box and seen.stranger and self._assurance.missed_for_s(now_s) > 0 and not self._matched(now_s):
-            self._distractors.reject(frame, box)
-            self._lose("somebody else is in the box")
-        elif box:
-            if seen.stranger:
-                self._assurance.shake()
+        if box and seen.finding is Finding.STRANGER:
+            self._assurance.shake()
+            if self._assurance.missed_for_s(now_s) > 0 and not self._matched(now_s):
+                self._distractors.reject(frame, box)
+                self._lose("somebody else is in the box")
+        if self._reached:
             self._miss(now_s)
 
-    def _follow_body(self, person: FollowedPerson, moment: BufferedFrame, body: Box) -> Box | None:
+    def _follow_body(self, person: FollowedPerson, moment: BufferedFrame, body: Box) -> Box:
         """Put the box on the target's detected body. A face that matches its templates is left alone."""
         box, now_s = self._held(moment) if self._reached else None, moment.frame.captured_at_s
         sure = self._matched(now_s) or now_s - self.short_term.agreed_at_s < TUNING.ask_period_s

@@ -60,6 +60,8 @@ class Tuning:
     # Templates and colours
     convincing: float = 0.4
     """The match that finds a lost target. About 1 in 100 strangers and patches reach it in one frame."""
+    same_thing: float = 0.7
+    """The match with a poster or a rejected box that overrules the embedding network."""
     plausible: float = 0.2
     """The match that bears out a track. Higher stops for a change of light; lower follows a stranger."""
     implausible: float = 0.0
@@ -76,6 +78,8 @@ class Tuning:
     """Between embeddings of a person who is in the clear."""
     same_person: float = 0.55
     """The cosine with the gallery that identifies a person anywhere. Lower takes look-alikes."""
+    margin: float = 0.2
+    """Among others, the cosine must also be within this of the target's usual one."""
     continuity: float = 0.2
     """How much less is enough for the person who is where the target was expected."""
     pace: float = 1.0

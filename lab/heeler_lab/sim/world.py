@@ -148,9 +148,13 @@ class World:
         if self._advanced_at_s == math.inf:
             return 0.0
         stood_s = max(at_s - self._advanced_at_s - COMING_BACK_S, 0)
+        leader = complex(self.places[0])
+        shoulder = 0.3j * (leader - robot) / abs(leader - robot)
+        if stood_s and not all(self.building.in_sight(robot, leader + side * shoulder) for side in (-1, 1)):
+            return -0.6
         patience_m = max(patience_m - COMING_BACK_M_S * stood_s, COMING_BACK_TO_M)
         # Never quite still, or a stranger who waits too could block the view for good.
-        slack_m = patience_m + 0.2 * math.sin(at_s / 2) - abs(self.places[0] - robot)
+        slack_m = patience_m + 0.2 * math.sin(at_s / 2) - abs(leader - robot)
         return min(max(slack_m / 0.3, -1.0), 1.0)
 
     def _placed(self, mount: Pose) -> tuple[complex, complex]:

@@ -15,6 +15,8 @@ WANTED_SHARE = 0.95
 LONGEST_UNSEEN_S = 5.0
 END_WITHIN_M = 2.0
 POINTS_PER_S = 2
+SURE_FIT = 0.7
+"""A box with this IoU on the leader is on them, whoever else is near."""
 
 
 @dataclass(frozen=True)
@@ -124,14 +126,17 @@ class WalkScorer:
         )
 
     def _whose(self, box: Box, leader: Box | None) -> int | None:
-        """The leader, if the box's middle is on them and they show. Otherwise any stranger whom it is on."""
+        """Whoever the box fits best, of those whom its middle is on. None for nobody, or a hidden leader."""
         camera, middle = self._rig.camera, Box.around(*box.centre, 1, 1)
-        for person in range(len(self._rig.world.people)):
-            truth = leader if person == 0 else camera.body_box(person)
-            reach = truth and truth.grown(2 if self._on_face and person == 0 else 1.2)
-            if reach and reach.intersection(middle) and camera.visible_share(person):
-                return person
-        return None
+        on_leader = leader and leader.grown(2 if self._on_face else 1.2).intersection(middle)
+        fits = {0: box.iou(leader)} if leader and on_leader else {}
+        if not (fits and (self._on_face or fits[0] > SURE_FIT) and camera.visible_share()):
+            for person in range(1, len(self._rig.world.people)):
+                body = camera.body_box(person)
+                if body and body.grown(1.2).intersection(middle) and camera.visible_share(person):
+                    fits[person] = box.iou(body)
+        best = max(fits, key=fits.__getitem__, default=None)
+        return None if best == 0 and not camera.visible_share() else best
 
 
 def _pairs(rows: np.ndarray) -> list[list[tuple[float, float]]]:

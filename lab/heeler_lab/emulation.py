@@ -13,6 +13,8 @@ from heeler.types.messages import NO_TARGET, Command, Feedback, Offer, Receipt, 
 
 @dataclass(frozen=True)
 class LinkProfile:
+    """The delay, loss, bandwidth and outages of an emulated link."""
+
     round_trip_s: float = 0.05
     """Includes the server's time."""
     jitter_s: float = 0.0

@@ -14,6 +14,8 @@ _JOIN = re.compile(SCHEME + r"([0-9a-f]{32})@([^/\s]+)/([0-9a-f]{64})\b")
 
 
 class Address(NamedTuple):
+    """A server's host and port."""
+
     host: str
     port: int
 
@@ -30,6 +32,8 @@ class Address(NamedTuple):
 
 @dataclass(frozen=True)
 class Join:
+    """A join string: where the server is, its secret, and its certificate's fingerprint."""
+
     address: Address
     secret: str = field(repr=False)
     fingerprint: str

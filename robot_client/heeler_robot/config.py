@@ -23,6 +23,8 @@ from heeler_robot.safety.rules import SafetySettings
 
 
 class Config(Settings):
+    """Everything in a robot's settings file."""
+
     tracker: TrackerSettings = TrackerSettings()
     camera: CameraSettings = CameraSettings()
     link: LinkSettings = LinkSettings()

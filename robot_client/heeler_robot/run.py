@@ -45,6 +45,8 @@ Watcher = Callable[[StepRecord, Pipeline], None]
 
 @dataclass(frozen=True)
 class RunOptions:
+    """How a live run was asked for."""
+
     data: Path
     config: Config = field(default_factory=Config)
     join: str | None = field(default=None, repr=False)

@@ -25,6 +25,8 @@ EXIT_WAIT_S = 10.0
 
 @dataclass(frozen=True)
 class LocalServer:
+    """A running child server, and how to reach it."""
+
     join: str = field(repr=False)
     grpc_address: str
     dashboard_url: str

@@ -11,6 +11,8 @@ LOCAL_FOLDER = "local-server"
 
 @dataclass(frozen=True)
 class ServerOptions:
+    """How the server was asked to run."""
+
     data: Path
     host: str = "127.0.0.1"
     grpc_port: int = 50051

@@ -18,6 +18,8 @@ class Settings(BaseModel):
 
 
 class CueSettings(Settings):
+    """One cue of the particle filter."""
+
     kind: CueKind
     """What the cue looks at."""
     bins: tuple[BinCount, BinCount, BinCount] = (8, 8, 8)
@@ -56,6 +58,8 @@ class MotionSettings(Settings):
 
 
 class DetectionSettings(Settings):
+    """How the server detects and picks the target for this tracker."""
+
     choice: Literal["identity", "most-neighbours"] = "identity"
     """How the server picks the target: by who it is, or the thesis's strongest Haar detection."""
     haar: Literal["still", "video"] = "still"
@@ -67,6 +71,8 @@ class DetectionSettings(Settings):
 
 
 class BankSettings(Settings):
+    """How learned models are filed and picked."""
+
     scene: Literal["rgb", "grey", "off"] = "rgb"
     """The scene histogram that picks a model: 8x8x8 colour bins, 8 grey bins, or no bank."""
     clustered: bool = True
@@ -74,6 +80,8 @@ class BankSettings(Settings):
 
 
 class TrackerSettings(Settings):
+    """The particle filter, its cues, and the policy that drives it."""
+
     policy: Literal["guarded", "reset", "detections"] = "guarded"
     """`guarded` learns as it goes, admits a loss and searches. `reset` is the papers': it restarts at each
     detection and never admits a loss. `detections` reports only what the detector found."""

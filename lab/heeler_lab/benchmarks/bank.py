@@ -33,6 +33,8 @@ _FACE = Box(85.0, 32.0, 55.0, 60.0)
 
 @dataclass(frozen=True)
 class Figures:
+    """The size of a bank, and the time that it takes to learn and to look up."""
+
     entries: int
     stored_bytes: int
     """All the files of a running server, its log included."""

@@ -30,6 +30,8 @@ OUTAGES_S = (0.2, 4.0, 30.0)
 
 @dataclass(frozen=True)
 class Answer:
+    """One piece of feedback, with when its frame was captured and when it came."""
+
     feedback: Feedback
     captured_at_s: float
     arrived_at_s: float

@@ -35,6 +35,8 @@ WARM_UP_S = 5.0
 
 @dataclass(frozen=True)
 class Relayed:
+    """What one sequence gave in real time through the relay."""
+
     score: float
     answers_hz: float
     kbit_s: float

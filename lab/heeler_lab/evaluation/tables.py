@@ -17,6 +17,8 @@ ALIASES = {"width": "w", "height": "h", "left": "x", "top": "y"}
 
 
 class Row(NamedTuple):
+    """The values on one line of a text file, with that line's number."""
+
     line: int
     values: tuple[float, ...]
     """In the order asked for. NaN where a cell is empty."""

@@ -28,6 +28,8 @@ EFFORT = Effort(iterations=10, batch=3)
 
 
 class LearnedWeights(NamedTuple):
+    """Settings with learned cue weights, and the score before and after learning."""
+
     settings: TrackerSettings
     before: float
     after: float
@@ -48,6 +50,8 @@ def _listed(scores: dict[str, float], *rules: str) -> str:
 
 @dataclass(frozen=True)
 class Combination:
+    """The results of the thesis's chapter 3, on rules for combining cues."""
+
     about: str
     effort: Effort
     single: dict[str, float]

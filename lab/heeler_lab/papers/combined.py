@@ -57,6 +57,8 @@ Grid = dict[tuple[str, int], Runs]
 
 @dataclass(frozen=True)
 class Combined:
+    """The results of the thesis's chapter 2, on joining a detector to a tracker."""
+
     about: str
     detector: dict[str, Runs]
     combined: Grid

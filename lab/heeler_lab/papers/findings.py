@@ -10,6 +10,8 @@ MARGIN = 0.02
 
 
 class Finding(NamedTuple):
+    """A claim of one of the papers, and whether it holds here."""
+
     source: str
     """The table or figure of the paper."""
     claim: str

@@ -37,6 +37,8 @@ BEST = ("rgb", "rgb")
 
 
 class LearningRun(NamedTuple):
+    """How well one tracker held the target over one walk."""
+
     overlaps: Floats
     """For each frame that has a box to score against."""
     exact_score: float
@@ -64,6 +66,8 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Learning:
+    """The results of the thesis's chapter 4, on learning a model for each scene."""
+
     footage: str
     about: str
     names: list[str]

@@ -36,6 +36,8 @@ THESIS = {
 
 
 class Fold(NamedTuple):
+    """One cue's result in one fold of the cross-validation."""
+
     sigma: float
     """The best on the training half."""
     score: float
@@ -57,6 +59,8 @@ def sweep(study: Study, cues: Sequence[CueSettings]) -> dict[str, list[Fold]]:
 
 @dataclass(frozen=True)
 class PilotStudy:
+    """The results of the thesis's pilot, which picks each cue's size and sigma."""
+
     about: str
     folds: dict[str, list[Fold]]
 

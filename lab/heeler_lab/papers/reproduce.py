@@ -15,6 +15,8 @@ from heeler_lab.reports.report import Report
 
 
 class Experiment(Protocol):
+    """The results of one part of a paper, which can judge its claims and fill a report."""
+
     def findings(self) -> list[Finding]: ...
 
     def present(self, report: Report) -> None: ...

@@ -41,6 +41,8 @@ class Wins(NamedTuple):
 
 
 class Correlation(NamedTuple):
+    """A correlation coefficient, with the test of its significance."""
+
     r: float
     points: int
 

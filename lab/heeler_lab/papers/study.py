@@ -54,6 +54,8 @@ def thesis_preset(name: str, haar: str = "still", every_n_frames: int = 1) -> Tr
 
 @dataclass
 class Study:
+    """The footage, detections and trials that the thesis's experiments share."""
+
     data: Path
     size: float
     """Work, as a multiple of the default. Below 1 the footage is cut short too."""

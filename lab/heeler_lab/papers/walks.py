@@ -21,6 +21,8 @@ REAL_CLIPS, REAL_TESTS = 6, 3
 
 @dataclass(frozen=True, eq=False)
 class Walk:
+    """The footage of one route, with the boxes that teach and score a tracker on it."""
+
     clip: Clip
     """Its truth is what teaches, starts and scores the trackers."""
     teacher: Clip

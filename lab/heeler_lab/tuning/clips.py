@@ -17,6 +17,8 @@ from heeler_lab.evaluation.datasets import load_dataset
 
 @dataclass(frozen=True, eq=False)
 class Clip:
+    """A stretch of frames held in memory, with their true boxes."""
+
     name: str
     frames: list[Frame]
     truth: list[Box | None]

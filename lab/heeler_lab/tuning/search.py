@@ -49,6 +49,8 @@ def with_starting_weights(settings: TrackerSettings) -> TrackerSettings:
 
 @dataclass(frozen=True)
 class Effort:
+    """How much work a search for settings may do."""
+
     iterations: int
     batch: int
     """Stretches that each policy of an iteration is scored on."""

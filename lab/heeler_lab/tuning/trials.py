@@ -22,6 +22,8 @@ MIN_SIDE_PX = 8
 
 @dataclass(frozen=True)
 class TuningTrial:
+    """One clip with its feedback, seed and added motion, on which settings are scored."""
+
     clip: Clip
     feedback: Mapping[int, Box]
     """By place in the clip. The first box starts the tracker."""

@@ -57,6 +57,8 @@ class HeldOut(NamedTuple):
 
 @dataclass(frozen=True)
 class Tuned:
+    """The settings that a search started from and found, with their held-out scores."""
+
     start: TrackerSettings
     settings: TrackerSettings
     """`start` itself, unless learning beat it in cross-validation."""

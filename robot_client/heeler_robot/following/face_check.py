@@ -12,6 +12,8 @@ _CROP_SIDES = 2.0
 
 
 class FaceCheck:
+    """Looks for a face in the target's box with OpenCV's Haar cascade."""
+
     def __init__(self) -> None:
         self._cascade = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")
 

@@ -10,6 +10,8 @@ STALE_AFTER_S = 0.5
 
 
 class Odometry:
+    """Keeps the base's last readings, and gives its pose at any time near them."""
+
     def __init__(self) -> None:
         self._readings: deque[Reading] = deque(maxlen=KEPT_READINGS)
 

@@ -28,6 +28,8 @@ def _new_credential() -> str:
 
 
 class Enrolment(BaseModel):
+    """What a robot stores about one server, under one name."""
+
     fingerprint: str
     name: str
     address: Address

@@ -15,6 +15,8 @@ MEMORY_S = 1.5
 
 
 class Rung(NamedTuple):
+    """One step of the ladder of picture sizes and qualities that a slow link goes down."""
+
     scale: float
     quality: float
     """As a share of the configured JPEG quality."""
@@ -35,6 +37,8 @@ LADDER = (
 
 
 class Pacer:
+    """Chooses the rate and quality of frames from the bandwidth that answers reveal."""
+
     def __init__(self, max_rate_hz: float, max_kbit_s: float) -> None:
         self.rung = LADDER[0]
         self._max_rate_hz = max_rate_hz

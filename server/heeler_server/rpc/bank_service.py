@@ -21,6 +21,8 @@ Reply = TypeVar("Reply")
 
 
 class BankService(bank_pb2_grpc.BankServicer):
+    """The gRPC service from which robots keep their copies of the bank up to date."""
+
     def __init__(self, store: BankStore) -> None:
         self._store = store
 

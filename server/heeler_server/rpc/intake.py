@@ -29,6 +29,8 @@ MAX_MAGNITUDE = 1e12
 
 
 class Refused(HeelerError):
+    """A message that the server will not work on, with the reason that the robot gets."""
+
     def __init__(self, refusal: Refusal, message: str) -> None:
         super().__init__(message)
         self.refusal = refusal

@@ -24,6 +24,8 @@ CODES: dict[type[HeelerError], grpc.StatusCode] = {
 
 
 class RobotLink(RobotLinkServicer):
+    """The gRPC service with which robots enrol and stream their frames."""
+
     def __init__(self, trust: Trust, fleet: Fleet, scheduler: Scheduler) -> None:
         self._trust = trust
         self._fleet = fleet

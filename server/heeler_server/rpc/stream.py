@@ -38,12 +38,16 @@ ALIVE_S = 1.0
 
 
 class Ended(Exception):
+    """The end of a robot's stream, with its gRPC status."""
+
     def __init__(self, code: grpc.StatusCode, reason: str) -> None:
         super().__init__(reason)
         self.code = code
 
 
 class RobotStream:
+    """One robot's open stream: frames and reports in, feedback and commands out."""
+
     def __init__(
         self, context: Any, robot: Robot, fleet: Fleet, scheduler: Scheduler, enrolled: Callable[[], bool]
     ) -> None:

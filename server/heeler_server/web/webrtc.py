@@ -16,7 +16,7 @@ RTP_CLOCK_HZ = 90_000
 
 
 class NoWebrtc(Exception):
-    pass
+    """This viewer cannot have WebRTC, and gets its video over the HTTP port."""
 
 
 class Track(MediaStreamTrack):

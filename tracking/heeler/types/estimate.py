@@ -7,6 +7,8 @@ from heeler.types.box import Box
 
 
 class State(StrEnum):
+    """Whether the target is seen."""
+
     TRACKING = "tracking"
     """The target is seen."""
     COASTING = "coasting"
@@ -17,6 +19,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Estimate:
+    """Where the target is in one frame, and how sure the tracker is."""
+
     state: State
     box: Box | None
     """`None` exactly when the state is lost."""

@@ -23,6 +23,8 @@ _SIZES = 1.4 * _STEP**_RUNGS
 
 
 class ScaleFilter:
+    """A one-dimensional correlation filter over sizes, which says how much the target has grown."""
+
     def __init__(self, image: Image, box: Box) -> None:
         self._mean = _FORWARD @ _ladder(image, box)
         self._energy = _energy(self._mean)

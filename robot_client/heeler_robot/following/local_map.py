@@ -38,6 +38,8 @@ SONAR_HIT, SONAR_MISS, LASER_HIT, LASER_MISS = 1.0, 0.2, 0.5, 0.25
 """What a return adds to its cell, and what a beam takes from each cell that it passes."""
 PASSING_M, PASSING_SHARE = 0.25, 0.3
 """A return from this near the trail is somebody passing, until it has lasted. It counts for this share."""
+NEAR_M, NEAR_ODDS = 0.7, 1.6
+"""An echo from this near is believed at once, and outlasts three pings that miss it."""
 FORGETTING_S = 30.0
 
 Window = tuple[slice, slice]
@@ -172,8 +174,8 @@ def _add_cone(
             if distance < reach - 1:
                 if distance > SONAR_CLEARS_M / CELL_M and not walked:
                     continue
-                # Whoever stood on walked floor has gone. That says nothing of a table's leg at its edge.
-                miss = max(odds[row, column], 0.0) * walked + SONAR_MISS * (
+                # Whoever stood on the trail has gone. That says nothing of a table's leg at its edge.
+                miss = max(odds[row, column], 0.0) * (off_trail_m[row, column] < PASSING_M) + SONAR_MISS * (
                     distance < SONAR_CLEARS_M / CELL_M
                 )
                 odds[row, column] = max(odds[row, column] - miss, LEAST_ODDS)
@@ -192,6 +194,8 @@ def _add_cone(
         row, column = arc[index, 0], arc[index, 1]
         if passing or off_trail_m[row, column] > min(WALKED_M, furthest_m - 0.01):
             odds[row, column] = min(odds[row, column] + hit, MOST_ODDS)
+            if reach < NEAR_M / CELL_M and not passing:
+                odds[row, column] = max(odds[row, column], NEAR_ODDS)
     return origin + axis * reach if count and (passing or most_odds <= SURELY_FREE) else 0j
 
 

@@ -27,6 +27,10 @@ OPEN_SPARE_M, DETOUR_WATCH_WEIGHT = (0.05, 0.7), 0.1
 at the base's
 side. With only the first, the way is round something, and it has this weight at 1 m/s: less than
 getting on."""
+AT_HEEL_M, AT_HEEL_WEIGHT = (0.25, 0.38), 0.7
+"""Within the first gap beyond the following distance there is no hurry, and it has this weight at least."""
+ONWARD_STEPS = 9
+"""Of the path. One doorpost beside this much of it means that another may stand unheard."""
 UNBLOCKING_RAD_S = 0.9
 NOSE_GAP_M = 0.12
 PASSER_BY_M, PASSER_BY_SIDE_M = 0.45, 0.1
@@ -101,9 +105,6 @@ class SmoothController:
             return Velocity(0.0, face_toward(goal, motion, settings))
         if not allowed_m_s.any():  # Waiting would look best to the trials, and frees nothing.
             turns_rad_s = np.array([-UNBLOCKING_RAD_S, UNBLOCKING_RAD_S]).clip(-top_rad_s, top_rad_s)
-        spare_m = way.clearance_along_m(motion.at, goal.watch + 0.5 * goal.velocity) - limits.radius_m
-        openness = clip((spare_m - OPEN_SPARE_M[0]) / (OPEN_SPARE_M[1] - OPEN_SPARE_M[0]), 0, 1) ** 2
-        openness = 1.0 if self._patience_s > 0 and goal.watch_weight > DETOUR_WATCH_WEIGHT else openness
         now = Situation(
             at=motion.at - way.origin,
             heading_rad=float(motion.heading_rad),
@@ -112,7 +113,7 @@ class SmoothController:
             goal=goal.place - way.origin,
             watch=goal.watch - way.origin,
             watch_velocity=complex(goal.velocity),
-            watch_weight=goal.watch_weight * max(openness, DETOUR_WATCH_WEIGHT * motion.velocity.speed_m_s),
+            watch_weight=goal.watch_weight * self._leisure(way, goal, motion),
             widest_rad=self._widest_rad,
             top_speed_m_s=float(top_m_s),
             top_turn_rad_s=float(top_rad_s),
@@ -123,6 +124,17 @@ class SmoothController:
             known_floor_only=goal.known_floor_only,
         )
         return Velocity(*best_trial(way.layers, now, turns_rad_s, allowed_m_s))
+
+    def _leisure(self, way: PlannedPath, goal: Goal, motion: Motion) -> float:
+        """From 0 to 1: how far the base can afford to face the person, and not only to get on."""
+        if self._patience_s > 0 and goal.watch_weight > DETOUR_WATCH_WEIGHT:
+            return 1.0
+        ends = goal.watch + 0.5 * goal.velocity, complex(way.path[: ONWARD_STEPS + 1][-1])
+        spare_m = min(way.clearance_along_m(motion.at, end) for end in ends) - motion.limits.radius_m
+        openness = clip((spare_m - OPEN_SPARE_M[0]) / (OPEN_SPARE_M[1] - OPEN_SPARE_M[0]), 0, 1) ** 2
+        gap_m = abs(goal.place - motion.at) - goal.stand_off_m if goal.stand_off_m else math.inf
+        at_heel = float(np.interp(gap_m, AT_HEEL_M, (AT_HEEL_WEIGHT, 0)))
+        return max(openness, at_heel, DETOUR_WATCH_WEIGHT * motion.velocity.speed_m_s)
 
     def _yielding_m_s(self, path: Floats, motion: Motion) -> float:
         """Stop short of somebody on the path, and be ready to for somebody beside it, who may step in."""

@@ -15,7 +15,7 @@ from heeler.types.messages import Offer
 from heeler_server.identity.anatomy import share_inside
 from heeler_server.identity.appearance_evidence import View
 from heeler_server.identity.bystanders import Bystanders, Keyframe
-from heeler_server.identity.framing import SAME_BOX, Framing, best_reading, kind_of
+from heeler_server.identity.framing import OFF_IT, ON_IT, SAME_BOX, Framing, best_reading, kind_of
 from heeler_server.identity.measurement import Measurement, OfferedImage
 from heeler_server.identity.recognition import Recognition
 from heeler_server.identity.survey import Focus, Prospect
@@ -23,8 +23,6 @@ from heeler_server.identity.tracks import PersonTrack, Trail
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision.built_in import ColourEmbedder
 
-ON_IT, OFF_IT = 0.75, 0.3
-"""The fits from which the robot's estimate is on a measurement, and under which it is somewhere else."""
 CANDIDATES_PER_FRAME = 2
 """The most tracks that are embedded for one decision."""
 
@@ -178,7 +176,9 @@ class TargetBelief:
         self, evidence: dict[PersonTrack, float], places: dict[PersonTrack, float], claim: _Claim
     ) -> PersonTrack | None:
         """The track with enough evidence, and more than any other. To overrule a sure robot takes more."""
-        overrules = {t for t in evidence if claim.weight == 1 and self._fit(claim, t) < OFF_IT}
+        misled = any(value < 0 and self._fit(claim, track) > ON_IT for track, value in evidence.items())
+        sure = claim.weight == 1 and not misled
+        overrules = {track for track in evidence if sure and self._fit(claim, track) < OFF_IT}
         standing = {t: value - TUNING.certain * (t in overrules) for t, value in evidence.items()}
         best = max(standing, key=standing.__getitem__, default=None)
         if best is None or (best in overrules and not best.measurement.is_sure):
@@ -326,7 +326,8 @@ class TargetBelief:
             first.measurement.hidden = 1.0
         first.embed_body()
         self.recognition, self._well_matched = Recognition(first, self._bystanders), first.measurement
-        self._trail, self._last_seen = Trail(first.measurement), Keyframe(first.measurement)
+        boxed = self.framing.imagine(picture, box) if kind is Kind.BODY else first.measurement
+        self._trail, self._last_seen = Trail(boxed), Keyframe(first.measurement)
 
     def _adopt(self, claim: _Claim, seen: Sequence[PersonTrack]) -> None:
         """Nothing was detected in the first box. Who appears there, and not from elsewhere, was in it."""

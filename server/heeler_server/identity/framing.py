@@ -17,6 +17,8 @@ SAMPLES = 12
 PARTIAL = 0.8
 LEGS_HIDDEN_S = 4.0
 """A body that shrinks to `PARTIAL` of its height, but not its width, is half hidden for this long."""
+ON_IT, OFF_IT = 0.75, 0.3
+"""The fits from which a box is on somebody, and under which it is somewhere else."""
 SAME_BOX = 0.5
 """The overlap from which two boxes are round the same thing."""
 

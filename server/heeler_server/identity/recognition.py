@@ -4,6 +4,7 @@ import math
 
 from heeler_server.identity.appearance_evidence import TARGET_VIEWS, LearnedLooks, SettledLooks, View
 from heeler_server.identity.bystanders import Bystanders
+from heeler_server.identity.framing import ON_IT
 from heeler_server.identity.tracks import PersonTrack
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision import Vision
@@ -73,9 +74,11 @@ class Recognition:
 
     @staticmethod
     def _is_turning(track: PersonTrack, place: float) -> bool:
-        """The target's own track, with a face less than very clear. A profile can look like a stranger."""
+        """In the target's place, with a face less than very clear. A profile or a blur can mislead."""
         return (
-            place == 1 and track.face_looks is not None and track.face_looks.quality < 2 * TUNING.clear_face
+            place > ON_IT
+            and track.face_looks is not None
+            and track.face_looks.quality < 2 * TUNING.clear_face
         )
 
     @staticmethod

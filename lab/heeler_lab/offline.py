@@ -13,6 +13,7 @@ from heeler.warm_up import warm_up
 from heeler_lab.emulation import EmulatedTransport, LinkProfile
 from heeler_robot.config import Config
 from heeler_robot.following.pilot import Pilot
+from heeler_robot.following.smooth import warm_up_planner
 from heeler_robot.link.link import Link
 from heeler_robot.pipeline import Pipeline, StepRecord
 from heeler_server.identity.session import Session
@@ -46,6 +47,8 @@ class Offline:
         """Unless given, `networks` are those on this machine, as on a robot that has met its server."""
         networks = networks or networks_for(config.tracker, download=False)
         warm_up(config.tracker, dictionary)
+        if pilot:
+            warm_up_planner()
         self.tracker = Tracker(config.tracker, seed=seed, dictionary=dictionary, networks=networks)
         self.session = Session(vision, Hello(0, config.tracker))
         transport = EmulatedTransport(profile, self._answer, seed)

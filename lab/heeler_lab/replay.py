@@ -20,6 +20,7 @@ from heeler_robot.config import Config
 from heeler_robot.files.recorded_bank import read_bank
 from heeler_robot.files.recording import BANK, DICTIONARY, HEADER, RecordedStep, Recording
 from heeler_robot.following.pilot import Pilot
+from heeler_robot.following.smooth import warm_up_planner
 from heeler_robot.link.link import Link
 from heeler_robot.operator.lock import KEPT_FRAMES
 from heeler_robot.pipeline import Pipeline, StepRecord
@@ -62,6 +63,8 @@ class Replay:
             answered |= {message.frame_index for message in entry.arrived if isinstance(message, Feedback)}
             has_base |= bool(entry.readings or entry.holding)
             has_scans |= header.version > 1 and any(reading.scans for reading in entry.readings)
+        if has_base:
+            warm_up_planner()
         self._transport = _RecordedTransport()
         self._link = _RecordedLink(self._transport, config, recording, answered)
         self.base = PlayedBase(config, has_scans=has_scans, recorded=_recorded_safety(recording))

@@ -57,7 +57,12 @@ def sealed(monkeypatch):
 
 @contextmanager
 def node(address, *options):
-    command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--disable-usage-stats"]
+    """Left alone, `ray start` looks up the route to a public name server, to learn its own address."""
+    script = (
+        "from ray._private import services; from ray.scripts.scripts import main\n"
+        f"services.get_node_ip_address = lambda *_, **__: {address!r}; main()"
+    )
+    command = [sys.executable, "-c", script, "start", "--block", "--disable-usage-stats"]
     command += [f"--node-ip-address={address}", "--num-gpus=0", "--object-store-memory=100000000", *options]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, env=os.environ | {"PYTHONUNBUFFERED": "1"}

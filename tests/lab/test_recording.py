@@ -25,6 +25,7 @@ from heeler_lab.replay import Replay, recorded_config
 from heeler_lab.reports.annotate import annotated, captions
 from heeler_lab.track import TrackJob, track
 from heeler_robot.bases.base import BaseLimits, Pose, Reading, Velocity
+from heeler_robot.bases.no_base import NoBase
 from heeler_robot.cameras.files import count_frames, read_frames
 from heeler_robot.config import Config, load_config
 from heeler_robot.files import recorder as recorder_module
@@ -53,13 +54,9 @@ def record_plain(folder, count):
     return recorder
 
 
-def turning_base():
-    def readings(now_s):
+class TurningBase(NoBase):
+    def readings(self, now_s):
         return [Reading(now_s, Pose(0, 0, 0.02 * (now_s - START_S)), Velocity(0, 0.02), 12.5, None)]
-
-    return SimpleNamespace(
-        readings=readings, drive=lambda order: None, latched=None, holding=None, connected=True
-    )
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +70,7 @@ def live(tmp_path_factory):
 
     link = Link(EmulatedTransport(PROFILES["wifi"], answer), config.link)
     pipeline = Pipeline(
-        Tracker(config.tracker, seed=7), link, Pilot(turning_base(), config.camera, config.follow)
+        Tracker(config.tracker, seed=7), link, Pilot(TurningBase(), config.camera, config.follow)
     )
     turns = []
     with Recorder(folder, config, seed=7) as recorder:

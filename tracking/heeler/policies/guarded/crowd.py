@@ -22,6 +22,7 @@ class SeenPerson:
     reachable: bool
     """They first appeared where the target could have got to."""
     checked_at_s: float = -math.inf
+    in_company_at_s: float = -math.inf
     bystander: bool = False
     """They were seen apart from the target, as a poster or a reflection would be."""
 
@@ -50,17 +51,21 @@ class Crowd:
         for box in boxes:
             if person := _best_match(earlier, box):
                 earlier.remove(person)
+                if now_s - person.seen_at_s > TUNING.missed_s and person.box.overlap(box) < TUNING.aligned:
+                    person.bystander = False  # anybody may have come to stand near there
                 person.box, person.seen_at_s = box, now_s
                 if not is_clear(box, boxes):
                     person.bystander, person.reachable = False, person.reachable or could_be_target(box)
             self.present.append(person or SeenPerson(box, now_s, could_be_target(box)))
+            if len(boxes) > 1:
+                self.present[-1].in_company_at_s = now_s
 
     def at(self, box: Box) -> SeenPerson | None:
         return _best_match(self.present, box)
 
     def is_clear(self, body: Box, now_s: float) -> bool:
         """Somebody who was close by a moment ago counts too: a detector merges two people who overlap."""
-        lately = [person for person in self._absent if now_s - person.seen_at_s < TUNING.patience_s]
+        lately = [person for person in self._absent if now_s - person.in_company_at_s < TUNING.patience_s]
         others = (person.box for person in lately if person.box.overlap(body) < TUNING.aligned)
         return is_clear(body, [*(person.box for person in self.present), *others])
 

@@ -153,9 +153,9 @@ class Lookout:
         certain = likeness >= max(TUNING.same_person, self.gallery.usual_likeness - TUNING.margin)
         under = suspect is self.crowd.at(expected)
         suspect.checked_at_s = now_s
-        if not (certain or (passes and continuity > 0) or (hold is Hold.KNOWN and not self._at_risk)):
+        if not (passes or (hold is Hold.KNOWN and not self._at_risk)):
             self._at_risk = True
-            unlike = under and self._contested and likeness < TUNING.same_person / 2
+            unlike = under and self._contested and likeness < TUNING.same_person / 3
             return replace(seen, finding=Finding.STRANGER) if unlike else seen
         reachable = suspect.reachable and self._hypotheses.could_be(suspect.box, now_s)
         if self._contested and not certain:

@@ -45,12 +45,14 @@ class FollowedPerson:
         box = self.box_on(self.hypotheses.predicted(frame.captured_at_s), None)
         return box if box.share_in(frame.size) > 0.6 else None
 
-    def sighted(self, at_s: float, box: Box, body: Box, since: Warp | None = None) -> None:
+    def sighted(
+        self, at_s: float, box: Box, body: Box, since: Warp | None = None, surely: bool = True
+    ) -> None:
         """The target at `box` had the body `body`. The camera has moved by `since`."""
         self._to_body = BoxOffset.between(box, body)
         if self.kind is Kind.FACE:
             self._framing = self._framing.toward(BoxOffset.between(body, box), TUNING.residual_gain)
-        if at_s >= self.hypotheses.seen_at_s:
+        if surely and at_s >= self.hypotheses.seen_at_s:
             self.hypotheses.sighted(body if since is None else motion.carried(body, since), at_s)
 
     def shown(self, frame: Frame, body: Box, people: list[Box]) -> None:

@@ -245,14 +245,14 @@ class GuardedPolicy(CatchingUpPolicy):
             return
         if seen.finding is Finding.PERHAPS:
             assurance.hesitate()
-            if not continues:
+            if box and not continues:
                 return
         elif assurance.vouched and continues:
             assurance.bear_out(now_s)
         else:
             assurance.recognise(now_s, seen.reachable)
         box = self._follow_body(person, moment, seen.body)
-        person.sighted(now_s, box, seen.body)
+        person.sighted(now_s, box, seen.body, surely=assurance.vouched or seen.finding is Finding.HERE)
         if self.kind is Kind.BODY and self.identified and seen.finding is Finding.HERE:
             self.memory.glimpse(frame, box)
             self._distractors.note(frame, box, (), None)
@@ -315,7 +315,6 @@ class GuardedPolicy(CatchingUpPolicy):
             self._matched_at_s = now_s
             if assurance.vouched and self.estimate.confidence > TUNING.doubt:
                 self.memory.glimpse(frame, box)
-                self.short_term.learned.refresh(frame, box)
                 self._distractors.note(frame, box, (), None)
         if bears_out and score >= (TUNING.convincing if shaken else TUNING.plausible):
             assurance.bear_out(now_s)

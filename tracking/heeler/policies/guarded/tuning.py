@@ -78,7 +78,7 @@ class Tuning:
     """Between embeddings of a person who is in the clear."""
     same_person: float = 0.55
     """The cosine with the gallery that identifies a person anywhere. Lower takes look-alikes."""
-    margin: float = 0.2
+    margin: float = 0.25
     """Among others, the cosine must also be within this of the target's usual one."""
     continuity: float = 0.2
     """How much less is enough for the person who is where the target was expected."""

@@ -32,6 +32,7 @@ class _Rejection:
     beside: bool
     """Seen at the same time as the target, which is proof. Another face is only strong evidence."""
     learned_at_s: float = -math.inf
+    dressed_alike: bool = False
 
 
 class Bystanders:
@@ -87,6 +88,13 @@ class Bystanders:
                 track.refresh(0)
         for track in others:
             self.reject(track, beside=True)
+            if track.body_looks:
+                self._present[track].dressed_alike |= looks.of(track).clothes > TUNING.even_clothes
+
+    @property
+    def in_uniform(self) -> bool:
+        """Several have been seen who would pass for the target by their clothes."""
+        return sum(rejection.dressed_alike for rejection in [*self._present.values(), *self._gone]) > 1
 
     def reject(self, track: PersonTrack, beside: bool) -> None:
         picture = track.measurement.picture

@@ -111,7 +111,7 @@ class TargetBelief:
         best = self._leader(evidence, places, claim)
         if best is None:
             return self._judge_estimate(picture, claim, seen, kept, evidence)
-        if not self._is_proven(best, places[best]):
+        if not self._is_proven(best, places[best]) or self._needs_face(best, places[best], claim):
             return self._doubt(picture)
         certain = evidence[best] > TUNING.certain and best.measurement.is_sure
         if certain:
@@ -204,6 +204,14 @@ class TargetBelief:
                 self._find = None
                 return False
         return place > SAME_BOX or recognition.knows_face(track) or self._find_has_held(track, imagined)
+
+    def _needs_face(self, track: PersonTrack, place: float, claim: _Claim) -> bool:
+        """Among people in uniform, only a face finds the target again, and the robot is seldom overruled."""
+        if not (self._bystanders.in_uniform and self.recognition.looks.faces.quality >= TUNING.clear_face):
+            return False
+        if claim.weight and self._fit(claim, track) < OFF_IT:
+            return self._doubted_s(track.measurement.picture) < TUNING.doubt_s or place < 1
+        return place <= SAME_BOX and not self.recognition.knows_face(track)
 
     def _find_has_held(self, track: PersonTrack, imagined: bool) -> bool:
         """Clothes alone have to go on matching, with the head in view, so that a face can object."""

@@ -21,7 +21,7 @@ from heeler.policies.guarded.tuning import TUNING
 from heeler.policies.history import SPAN_S, BufferedFrame
 from heeler.policies.late_feedback import CatchingUpPolicy
 from heeler.settings import TrackerSettings
-from heeler.targets.kinds import owner
+from heeler.targets.kinds import kind_on, owner
 from heeler.types.arrays import Warp
 from heeler.types.box import Box
 from heeler.types.box_offset import BoxOffset
@@ -108,7 +108,7 @@ class GuardedPolicy(CatchingUpPolicy):
                 self._person, self._meeting = None, Periodic(MEETING_PERIOD_S)
                 self.memory.vouch(frame, box)
                 self.short_term.learned.start(frame, box)
-                self._meet(frame, box)
+                self._meet(frame, box, vouched=True)
             self._assurance.vouch(self.history.newest_at_s)
 
     def resize(self, stretch: tuple[float, float]) -> None:
@@ -223,11 +223,13 @@ class GuardedPolicy(CatchingUpPolicy):
                 self._meet(frame, self.estimate.box)
             self._match(frame, self.estimate.box, bears_out=not person)
 
-    def _meet(self, frame: Frame, box: Box) -> None:
+    def _meet(self, frame: Frame, box: Box, vouched: bool = False) -> None:
         """Find out whose face or body is in `box`, and who else is there."""
         if self.networks.detector and self._meeting.due(frame.captured_at_s):
             body, people = find_owner(self.networks.detector, frame, box)
-            if body:
+            # An object must not turn into whoever later stands behind it.
+            new = self.origin and frame.captured_at_s - self.origin[0].captured_at_s < 3 * MEETING_PERIOD_S
+            if body and (new or vouched or kind_on(box, body) is Kind.FACE):
                 self._person = FollowedPerson(self._rng, frame, box, body)
                 self._person.lookout.recognised(body, people, frame.captured_at_s)
 

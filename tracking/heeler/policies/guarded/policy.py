@@ -1,30 +1,19 @@
 """The default policy: a short-term tracker, kept honest by the server or else by the robot itself."""
 
 import math
-from dataclasses import replace
-from enum import Enum, auto
-
-import numpy as np
 
 from heeler.bank.target_memory import TargetMemory
 from heeler.bank.templates import likeness
-from heeler.cues.cue import Cue
 from heeler.filtering.smoothing import Periodic
 from heeler.policies.guarded.assurance import Assurance, Continuity
 from heeler.policies.guarded.crops import find_owner
-from heeler.policies.guarded.distractors import Distractors
 from heeler.policies.guarded.lookout import Finding, Hold, LookResult
 from heeler.policies.guarded.person import FollowedPerson
-from heeler.policies.guarded.redetection import Redetection
-from heeler.policies.guarded.short_term import ShortTermTracker
+from heeler.policies.guarded.track import GuardedTrack, Phase
 from heeler.policies.guarded.tuning import TUNING
 from heeler.policies.history import SPAN_S, BufferedFrame
-from heeler.policies.late_feedback import CatchingUpPolicy
-from heeler.settings import TrackerSettings
 from heeler.targets.kinds import kind_on, owner
-from heeler.types.arrays import Warp
 from heeler.types.box import Box
-from heeler.types.box_offset import BoxOffset
 from heeler.types.detection import Kind
 from heeler.types.estimate import LOST, Estimate, State
 from heeler.types.frame import Frame
@@ -38,60 +27,21 @@ BANK_PERIOD_S = 0.3
 """Detections closer together than this teach the bank nothing new."""
 
 
-class Phase(Enum):
-    """What the policy is doing."""
-
-    NO_TARGET = auto()
-    TRACKING = auto()
-    CATCHING_UP = auto()
-    SEARCHING = auto()
-
-
-class GuardedPolicy(CatchingUpPolicy):
+class GuardedPolicy(GuardedTrack):
     """Learns while it is sure, admits a loss, searches, and knows whether it still has the same person.
 
     The track is borne out by the server's answers; when they stop, by the lookout; and with no networks or
     no person, by remembered templates.
     """
 
-    short_term: ShortTermTracker
-
-    def __init__(self, settings: TrackerSettings, cues: list[Cue], rng: np.random.Generator) -> None:
-        super().__init__(settings, ShortTermTracker(settings, cues, rng))
-        self._rng = rng
-        self._search = Redetection(None)
-        self._framing = BoxOffset()
-        """From the filter's box to where detections have lately had the target."""
-        self._forget_target()
-
     def _forget_target(self) -> None:
-        self._person: FollowedPerson | None = None
-        self._assurance = Assurance()
-        self._distractors = Distractors()
+        super()._forget_target()
         self._meeting = Periodic(MEETING_PERIOD_S)
         self._looking, self._matching = Periodic(TUNING.look_period_s), Periodic(TUNING.look_period_s)
         self._searching, self._banking = Periodic(SEARCH_PERIOD_S), Periodic(BANK_PERIOD_S)
-        self._heard_at_s = self._matched_at_s = self._plausible_at_s = -math.inf
+        self._heard_at_s = -math.inf
         self._unproven = False
         """The target is a find from the stored bank, which no feedback has borne out."""
-
-    @property
-    def phase(self) -> Phase:
-        if self._reached is None:
-            return Phase.NO_TARGET if self.target_id == NO_TARGET else Phase.SEARCHING
-        return Phase.CATCHING_UP if self.history.after(self._reached.index) else Phase.TRACKING
-
-    @property
-    def identified(self) -> bool:
-        return self._reached is not None and self._assurance.identified(self.history.newest_at_s)
-
-    @property
-    def kind(self) -> Kind:
-        return self._person.kind if self._person else Kind.OBJECT
-
-    @property
-    def body(self) -> Box | None:
-        return self._person.body_of(self.estimate.box) if self._person and self.estimate.box else None
 
     def begin(self, frame: Frame, box: Box) -> None:
         self._forget_target()
@@ -110,14 +60,6 @@ class GuardedPolicy(CatchingUpPolicy):
                 self.short_term.learned.start(frame, box)
                 self._meet(frame, box, vouched=True)
             self._assurance.vouch(self.history.newest_at_s)
-
-    def resize(self, stretch: tuple[float, float]) -> None:
-        super().resize(stretch)
-        last_seen = self._search.last_seen
-        self._search = Redetection(last_seen and last_seen.stretched(*stretch))
-        self._distractors.forget_places()
-        if self._person:
-            self._person.hypotheses.resize(stretch)
 
     def step(self, moment: BufferedFrame) -> None:
         frame = moment.frame
@@ -151,16 +93,8 @@ class GuardedPolicy(CatchingUpPolicy):
             self._distractors.reject(frame, held)
         if feedback.target and self.target_id == NO_TARGET:
             self._lock_on(frame, feedback.target)
-        elif (
-            feedback.target
-            and feedback.body
-            and not feedback.face
-            and self._person
-            and self.kind is Kind.FACE
-        ):
-            self._follow_body(
-                self._person, moment, feedback.body
-            )  # the server only guessed where the head is
+        elif feedback.target and feedback.body and self._person and self._guesses_the_head(feedback):
+            self._follow_body(self._person, moment, feedback.body)
             self._assurance.vouch(at_s)
         elif feedback.target:
             self._remember(frame, feedback.target)
@@ -182,9 +116,9 @@ class GuardedPolicy(CatchingUpPolicy):
         if feedback.bears_out and self._assurance.vouched and (box := self._held(moment)):
             self._note_scene(frame, box, feedback)
 
-    def _held(self, moment: BufferedFrame) -> Box | None:
-        """Where the present track had the target in a past frame."""
-        return moment.box and self._framing.apply(moment.box)
+    def _guesses_the_head(self, feedback: Feedback) -> bool:
+        """With no face in view the server goes by the body's outline, and the filter knows better."""
+        return self.kind is Kind.FACE and feedback.face is None and not feedback.contradicted
 
     def _note_scene(self, frame: Frame, box: Box, feedback: Feedback) -> None:
         """Learn from an answer with the target in it: which body is theirs, and who else is there."""
@@ -285,25 +219,6 @@ class GuardedPolicy(CatchingUpPolicy):
         if self._reached:
             self._miss(now_s)
 
-    def _follow_body(self, person: FollowedPerson, moment: BufferedFrame, body: Box) -> Box:
-        """Put the box on the target's detected body. A face that matches its templates is left alone."""
-        box, now_s = self._held(moment) if self._reached else None, moment.frame.captured_at_s
-        sure = self._matched(now_s) or now_s - self.short_term.agreed_at_s < TUNING.ask_period_s
-        if box and sure and self.kind is Kind.FACE and box.intersection(body):
-            return box
-        wanted = person.box_on(body, box)
-        if wanted != box:
-            self._reconcile(moment, wanted, TUNING.body_gain)
-        return wanted
-
-    def _miss(self, at_s: float) -> None:
-        self._assurance.miss(at_s)
-        if self.kind is Kind.BODY and self._assurance.missed_for_s(at_s) > TUNING.missed_s:
-            self._lose("the detector no longer finds the person there")
-
-    def _matched(self, now_s: float) -> bool:
-        return now_s - self._matched_at_s <= 2 * TUNING.look_period_s
-
     def _match(self, frame: Frame, box: Box, bears_out: bool) -> None:
         """Compare the box with older templates: the filter learns whatever covers the target slowly."""
         now_s, assurance = frame.captured_at_s, self._assurance
@@ -335,50 +250,7 @@ class GuardedPolicy(CatchingUpPolicy):
         elif found:
             self._restart(frame, found)
 
-    def _reconcile(self, moment: BufferedFrame, target: Box, gain: float | None = None) -> None:
-        """Carry the residual forward if the filter was on the target; else start again there."""
-        if not (self._reached and moment.box):
-            self._restart(moment.frame, target)
-            return
-        if self._framing.apply(moment.box).overlap(target) < TUNING.agreement:
-            self.memory.distrust_glimpses()
-            self._restart(moment.frame, target)
-            return
-        gain = gain or (TUNING.body_gain if self.kind is Kind.BODY else TUNING.residual_gain)
-        self._framing = self._framing.toward(BoxOffset.between(moment.box, target), gain)
-        corrected = self._framing.apply(moment.box)
-        adrift = self.kind is Kind.BODY and self.estimate.confidence < TUNING.sure
-        if adrift or corrected.overlap(moment.box) < TUNING.aligned:
-            self._restart(moment.frame, corrected)
-        elif moment.frame is self._reached:
-            self.estimate = replace(self.estimate, box=corrected)
-
     def _remember(self, frame: Frame, box: Box) -> None:
         if self._banking.due(frame.captured_at_s):
             super()._remember(frame, box)
         self.memory.glimpse(frame, box)
-
-    def _restart(self, frame: Frame, box: Box) -> None:
-        super()._restart(frame, box)
-        self._framing, self._search = BoxOffset(), Redetection(box)
-        self._plausible_at_s, self.loss_cause = frame.captured_at_s, None
-
-    def _advance(self, moment: BufferedFrame, warp: Warp | None) -> None:
-        estimate = self.short_term.advance(moment.frame, warp)
-        if estimate.box is None:
-            self._lose(
-                "the target left the picture" if self.short_term.left else "the target is out of sight"
-            )
-            return
-        self._reached, moment.box = moment.frame, estimate.box
-        self.estimate = Estimate(estimate.state, self._framing.apply(estimate.box), estimate.confidence)
-        self.loss_cause = None if estimate.state is State.TRACKING else "the target is hidden or blurred"
-        if self.short_term.resumed:
-            self._assurance.shake()
-        if estimate.state is State.TRACKING:
-            self._search.last_seen = self.estimate.box
-
-    def _lose(self, cause: str) -> None:
-        self._reached, self.estimate, self._search = None, LOST, Redetection(self._search.last_seen)
-        self._assurance.lose()
-        self.loss_cause = cause

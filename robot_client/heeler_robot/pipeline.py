@@ -11,7 +11,7 @@ from heeler.networks.networks import Networks
 from heeler.tracker import Tracker
 from heeler.types.arrays import Warp
 from heeler.types.box import Box
-from heeler.types.estimate import Estimate
+from heeler.types.estimate import REPLACED, Estimate
 from heeler.types.frame import Frame
 from heeler.types.lock import LockState
 from heeler.types.messages import BaseStatus, Command, Feedback, Receipt, Status
@@ -95,6 +95,8 @@ class Pipeline:
         self.lock.update(frame, estimate, self.tracker.identified, now_s)
         self.motion_check.see(frame, self.pilot.readings, estimate.box)
         self.pilot.camera_fault = self.motion_check.reason
+        if self.tracker.loss_cause == REPLACED:
+            self.pilot.note_replacement()
         order = self.pilot.steer(frame, estimate, self.lock.state, self.tracker.body)
         base = self.pilot.status() if self.drives else None
         self._tell_server(frame, estimate, base, now_s)

@@ -17,6 +17,8 @@ from heeler_robot.following.search import CornerSearch
 COAST_S, WALKING_M_S = 0.8, 0.15
 """How long the base keeps moving after somebody hidden whom the tracker holds, if they walked this fast."""
 COAST_WATCH_WEIGHT = 0.5
+DRAGGED_S, DRAGGED_SD_M = 1.0, 0.4
+"""How long a box may have been on a passer-by before the tracker noticed, and how unsure that leaves it."""
 PAUSE_AFTER_LOSS_S = 0.5
 """The base comes to rest before it looks round, unless the person left by the side of the picture."""
 EDGE_MARGIN_RAD = math.radians(8)
@@ -70,6 +72,15 @@ class Guidance:
         """The last sightings may have been of somebody else."""
         self.floor.forget_person()
         self._search.cancel()
+
+    def take_back(self) -> None:
+        """The last sightings were of somebody else. Look where the person was before them, and do
+        not search."""
+        place, last = self._search.place_before(DRAGGED_S), self._last
+        self._search.cancel()
+        if place is not None and last and last.sighting:
+            self.floor.person = PersonFilter(place, DRAGGED_SD_M, last.at_s)
+            self._last = last._replace(sighting=last.sighting._replace(bearing_rad=0.0))
 
     def forget(self) -> None:
         """There is a new target."""

@@ -107,6 +107,10 @@ class Pilot:
         self.ranging.restart()
         self._guidance.forget()
 
+    def note_replacement(self) -> None:
+        """The tracker has found somebody else in its box."""
+        self._guidance.take_back()
+
     def status(self) -> BaseStatus:
         reading = self._odometry.newest(self._now_s)
         if reading is None:

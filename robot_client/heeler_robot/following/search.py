@@ -71,6 +71,10 @@ class CornerSearch:
         """A range sensor has found the person where the camera sees them."""
         self._returns += 1
 
+    def place_before(self, span_s: float) -> complex | None:
+        """Where the person was this long before their last sighting, or when first seen."""
+        return next((one.place for one in self._sights if self._sights[-1].at_s - one.at_s <= span_s), None)
+
     def forget(self) -> None:
         """There is a new target."""
         self.cancel()

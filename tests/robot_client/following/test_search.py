@@ -90,3 +90,13 @@ def test_somebody_who_is_covered_where_they_stand_is_not_searched_for(stood_s):
 def test_a_picture_that_the_sonar_never_bore_out_is_not_searched_for(monkeypatch):
     monkeypatch.setattr("heeler_lab.sim.sensors.PERSON_HEARD", (0, 0))
     assert driven_m(at_the_corner(), 3) == 0
+
+
+def test_a_box_that_left_with_a_passer_by_starts_no_search_and_the_base_looks_back():
+    dragged = person((0, 4 + 5j), (6, 5.8 + 5j), (6.8, 5.8 + 5.8j))
+    rig = PilotRig(dragged, building=Building(open_plan=True))
+    rig.run(6.8, body=True)
+    assert rig.moment.heading_rad > 0.25
+    rig.pilot.note_replacement()
+    assert driven_m(rig, 3) == 0
+    assert abs(rig.moment.heading_rad) < 0.15

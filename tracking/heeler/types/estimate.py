@@ -29,3 +29,6 @@ class Estimate:
 
 
 LOST = Estimate(State.LOST, None, 0.0)
+
+REPLACED = "somebody else is in the box"
+"""The cause of a loss after which the last boxes were not of the target."""

@@ -15,7 +15,7 @@ from heeler.policies.history import SPAN_S, BufferedFrame
 from heeler.targets.kinds import kind_on, owner
 from heeler.types.box import Box
 from heeler.types.detection import Kind
-from heeler.types.estimate import LOST, Estimate, State
+from heeler.types.estimate import LOST, REPLACED, Estimate, State
 from heeler.types.frame import Frame
 from heeler.types.messages import NO_TARGET, Feedback
 
@@ -215,7 +215,7 @@ class GuardedPolicy(GuardedTrack):
             self._assurance.shake()
             if self._assurance.missed_for_s(now_s) > 0 and not self._matched(now_s):
                 self._distractors.reject(frame, box)
-                self._lose("somebody else is in the box")
+                self._lose(REPLACED)
         if self._reached:
             self._miss(now_s)
 

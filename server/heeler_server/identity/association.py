@@ -10,9 +10,6 @@ from heeler_server.identity.tracks import PersonTrack
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision.built_in import ColourEmbedder
 
-LEAST_AFFINITY = 0.03
-CLOSE_S = 0.3
-"""A link is in doubt if it needs more than this time to explain the distance, whatever time has passed."""
 MAX_TRACKS = 64
 
 
@@ -26,7 +23,7 @@ def associate(tracks: list[PersonTrack], seen: Seen, watched: PersonTrack | None
         [[track.trail.affinity(measurement) for measurement in measurements] for track in tracks]
     )
     affinities = places.reshape(len(tracks), len(measurements))
-    for row, column in zip(*np.nonzero(affinities > LEAST_AFFINITY), strict=True):
+    for row, column in zip(*np.nonzero(affinities > TUNING.least_link), strict=True):
         track = tracks[row]
         affinities[row, column] *= _by_colours(track, measurements[column])
     weak = affinities < TUNING.clean_link
@@ -35,17 +32,19 @@ def associate(tracks: list[PersonTrack], seen: Seen, watched: PersonTrack | None
     affinities /= [1 if measurement.is_sure else 3 for measurement in measurements]
     if watched in tracks:
         mine = affinities[row := tracks.index(watched)]
-        contested = (_rivals(affinities)[row] > mine / 2) & (mine > mine.max(initial=2 * LEAST_AFFINITY) / 2)
+        contested = (_rivals(affinities)[row] > mine / 2) & (
+            mine > mine.max(initial=2 * TUNING.least_link) / 2
+        )
         for column in [column for column in np.argsort(-mine) if contested[column]][:2]:
             affinities[:, column] *= [_by_looks(track, measurements[column]) for track in tracks]
     doubtful = weak | (_rivals(affinities) > affinities / 2)
 
-    links = assign(affinities, LEAST_AFFINITY)
+    links = assign(affinities, TUNING.least_link)
     for row, track in enumerate(tracks):
         if row in links:
             measurement = measurements[links[row]]
             recent = track.misses < 2 and track.trail.unseen_s < TUNING.memory_s
-            close = recent and track.trail.affinity(measurement, CLOSE_S) > TUNING.clean_link
+            close = recent and track.trail.affinity(measurement, TUNING.close_s) > TUNING.clean_link
             track.extend(measurement, clean=close and not doubtful[row, links[row]])
         elif any(share_inside(track.trail.head, region) > 0.5 for region in seen.regions):
             track.misses += 1

@@ -17,12 +17,8 @@ from heeler_server.identity.tracks import PersonTrack
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision import Vision
 
-SAME_PICTURE = 0.88
-"""The correlation from which a place is unchanged. Less takes a person for the scenery behind them."""
 MAX_GONE = 12
 """How many who have left the picture are remembered by their looks."""
-NOTED_EVERY_S = 4.0
-"""Those close to the target are embedded up to four times as often."""
 
 
 @dataclass(eq=False)
@@ -77,7 +73,7 @@ class Bystanders:
             rejection = self._present.get(track)
             return (
                 rejection is None
-                or (at_s - rejection.learned_at_s) * (1 + 3 * nearness(track)) >= NOTED_EVERY_S
+                or (at_s - rejection.learned_at_s) * (1 + 3 * nearness(track)) >= TUNING.bystander_refresh_s
             )
 
         def risk(track: PersonTrack) -> float:
@@ -163,7 +159,7 @@ class Keyframe:
             _thumbnail(measurement.picture, part, 24),
             cv2.TM_CCOEFF_NORMED,
         )
-        return bool(matches.max() > SAME_PICTURE)
+        return bool(matches.max() > TUNING.same_picture)
 
 
 def _thumbnail(picture: OfferedImage, box: Box, side_px: int) -> Image:

@@ -15,7 +15,7 @@ from heeler.types.messages import Offer
 from heeler_server.identity.anatomy import share_inside
 from heeler_server.identity.appearance_evidence import View
 from heeler_server.identity.bystanders import Bystanders, Keyframe
-from heeler_server.identity.framing import OFF_IT, ON_IT, SAME_BOX, Framing, best_reading, kind_of
+from heeler_server.identity.framing import Framing, best_reading, kind_of
 from heeler_server.identity.measurement import Measurement, OfferedImage
 from heeler_server.identity.recognition import Recognition
 from heeler_server.identity.survey import Focus, Prospect
@@ -153,7 +153,7 @@ class TargetBelief:
 
         spent = 0
         for track in sorted(places, key=promise, reverse=True):
-            placed = places[track] > SAME_BOX
+            placed = places[track] > TUNING.same_box
             if placed or track.body_looks is None or promise(track) > TUNING.even_clothes - TUNING.certain:
                 spent += track.refresh(0 if placed and not is_certain(track) else TUNING.refresh_s)
             if spent == CANDIDATES_PER_FRAME or (placed and is_certain(track)):
@@ -176,42 +176,46 @@ class TargetBelief:
         self, evidence: dict[PersonTrack, float], places: dict[PersonTrack, float], claim: _Claim
     ) -> PersonTrack | None:
         """The track with enough evidence, and more than any other. To overrule a sure robot takes more."""
-        misled = any(value < 0 and self._fit(claim, track) > ON_IT for track, value in evidence.items())
+        misled = any(
+            value < 0 and self._fit(claim, track) > TUNING.on_it for track, value in evidence.items()
+        )
         sure = claim.weight == 1 and not misled
-        overrules = {track for track in evidence if sure and self._fit(claim, track) < OFF_IT}
+        overrules = {track for track in evidence if sure and self._fit(claim, track) < TUNING.off_it}
         standing = {t: value - TUNING.certain * (t in overrules) for t, value in evidence.items()}
         best = max(standing, key=standing.__getitem__, default=None)
         if best is None or (best in overrules and not best.measurement.is_sure):
             return None
         rivals = [value + TUNING.margin for track, value in standing.items() if _are_two(best, track)]
-        least = 0 if places[best] > SAME_BOX else TUNING.margin
+        least = 0 if places[best] > TUNING.same_box else TUNING.margin
         return best if standing[best] > max([least, *rivals]) else None
 
     def _is_proven(self, track: PersonTrack, place: float, imagined: bool = False) -> bool:
         """Whether looks that match are enough, for somebody who was not followed there without a break."""
         measurement, recognition = track.measurement, self.recognition
-        if not (imagined or measurement.body or measurement.is_sure or place > ON_IT):
+        if not (imagined or measurement.body or measurement.is_sure or place > TUNING.on_it):
             return False  # anything can pass for a faint face
-        if place > SAME_BOX and self.in_sight:
+        if place > TUNING.same_box and self.in_sight:
             return True
         if self._last_seen.showed(measurement) or (place < 1 and recognition.doubts_face(track)):
             return False
         if recognition.looks.faces.quality and not measurement.picture.vision.body_embedder:
             face = recognition.looks.of(track).face  # colours cannot tell a stranger in the same clothes
-            if face is None and place > SAME_BOX:
+            if face is None and place > TUNING.same_box:
                 return True
             if (face or 0) < TUNING.recognised:
                 self._find = None
                 return False
-        return place > SAME_BOX or recognition.knows_face(track) or self._find_has_held(track, imagined)
+        return (
+            place > TUNING.same_box or recognition.knows_face(track) or self._find_has_held(track, imagined)
+        )
 
     def _needs_face(self, track: PersonTrack, place: float, claim: _Claim) -> bool:
         """Among people in uniform, only a face finds the target again, and the robot is seldom overruled."""
         if not (self._bystanders.in_uniform and self.recognition.looks.faces.quality >= TUNING.clear_face):
             return False
-        if claim.weight and self._fit(claim, track) < OFF_IT:
+        if claim.weight and self._fit(claim, track) < TUNING.off_it:
             return self._doubted_s(track.measurement.picture) < TUNING.doubt_s or place < 1
-        return place <= SAME_BOX and not self.recognition.knows_face(track)
+        return place <= TUNING.same_box and not self.recognition.knows_face(track)
 
     def _find_has_held(self, track: PersonTrack, imagined: bool) -> bool:
         """Clothes alone have to go on matching, with the head in view, so that a face can object."""
@@ -235,15 +239,15 @@ class TargetBelief:
         if clear and (certain or unbroken):
             self.recognition.learn(track)
             self._well_matched = measurement
-            if claim.box and claim.weight == 1 and fit > ON_IT:
+            if claim.box and claim.weight == 1 and fit > TUNING.on_it:
                 self.framing.learn(measurement, claim.box)
         self.framing.found(measurement)
 
         box, measured = self.framing.box_of(measurement)
         # Arms may be raised, so a box that has only just left the top of the body is given one more answer.
-        on_body = claim.box is not None and share_inside(claim.box, measurement.box) > SAME_BOX
-        spared, self._last_fit = claim.weight == 1 and on_body and self._last_fit > ON_IT, fit
-        if not measured and (spared or fit > ON_IT - OFF_IT * claim.weight):
+        on_body = claim.box is not None and share_inside(claim.box, measurement.box) > TUNING.same_box
+        spared, self._last_fit = claim.weight == 1 and on_body and self._last_fit > TUNING.on_it, fit
+        if not measured and (spared or fit > TUNING.on_it - TUNING.off_it * claim.weight):
             return claim.borne_out(track, certain and clear)  # the robot's box is better than a guess
         return Verdict(track, box, certain=certain and clear and measured)
 
@@ -262,7 +266,7 @@ class TargetBelief:
         under = max(
             (t for t in seen if t.measurement.is_sure), key=lambda t: self._fit(claim, t), default=None
         )
-        if under and self._fit(claim, under) > ON_IT:
+        if under and self._fit(claim, under) > TUNING.on_it:
             stranger = self._bystanders.holds(under) or evidence.get(under, 0) < -TUNING.certain
             may_hide_them = self._trail.affinity(under.measurement) > TUNING.clean_link and not overdue
             other_face = not self.in_sight and self.recognition.rejects_face(under, self._place(under, claim))
@@ -271,18 +275,18 @@ class TargetBelief:
         patch = self._patch(picture, claim.box)
         clothes, place = self.recognition.settled.of(patch).clothes, self._place(patch, claim)
         relit = False
-        vacant = not any(t.was_sure and t.trail.affinity(patch.measurement) > SAME_BOX for t in kept)
-        needed = TUNING.support if place > SAME_BOX else TUNING.even_clothes + TUNING.certain
+        vacant = not any(t.was_sure and t.trail.affinity(patch.measurement) > TUNING.same_box for t in kept)
+        needed = TUNING.support if place > TUNING.same_box else TUNING.even_clothes + TUNING.certain
         if (
             clothes < TUNING.even_clothes
-            and place > ON_IT
+            and place > TUNING.on_it
             and self.in_sight
             and self._is_relit(patch.measurement)
         ):
             clothes, relit = TUNING.even_clothes, True
         if clothes < needed or not patch.measurement.stands_out or self._bystanders.may_be(patch, clothes):
             self._find = self._find if self._find and self._find[0] else None
-        elif (place > SAME_BOX or vacant) and self._is_proven(patch, place, imagined=True):
+        elif (place > TUNING.same_box or vacant) and self._is_proven(patch, place, imagined=True):
             self._note_borne_out(patch.measurement)
             if clothes >= TUNING.even_clothes:
                 self.recognition.settled.learn_later(View.of(patch))
@@ -344,10 +348,10 @@ class TargetBelief:
         for track in seen:
             picture = track.measurement.picture
             fit, kind = kind_of(claim.box, track.measurement)
-            if fit < OFF_IT:
+            if fit < TUNING.off_it:
                 self._bystanders.reject(track, beside=True)
             steady = track.age_s >= TUNING.hold_s and track.measurement.is_sure
-            if fit < SAME_BOX or not steady or self._bystanders.seen_beside(track):
+            if fit < TUNING.same_box or not steady or self._bystanders.seen_beside(track):
                 continue
             framing = Framing(kind, claim.box)
             then, now = framing.imagine(*self._undetected), framing.imagine(picture, claim.box)

@@ -9,11 +9,6 @@ from heeler_server.identity.decision import CANDIDATES_PER_FRAME
 from heeler_server.identity.tracks import PersonTrack
 from heeler_server.identity.tuning import TUNING
 
-MOVED_HEADS = 0.4
-"""A poster's detections wander less than this."""
-PATIENCE_S = 1.0
-"""How long to wait for one of several to move, before taking the largest."""
-
 
 def first_box(track: PersonTrack) -> Box:
     """A lock that Heeler takes by itself begins on the face if there is one."""
@@ -46,7 +41,7 @@ def pick_anybody(seen: Sequence[PersonTrack]) -> PersonTrack | None:
 
 def _likeliest(tracks: list[PersonTrack], least_age_s: float) -> PersonTrack | None:
     steady = [track for track in tracks if track.age_s >= least_age_s]
-    moving = [track for track in steady if abs(track.travel_heads) > MOVED_HEADS]
-    if not moving and len(tracks) > 1 and max(track.age_s for track in tracks) < PATIENCE_S:
+    moving = [track for track in steady if abs(track.travel_heads) > TUNING.moved_heads]
+    if not moving and len(tracks) > 1 and max(track.age_s for track in tracks) < TUNING.patience_s:
         return None
     return max(moving or steady, key=lambda track: track.measurement.head.side, default=None)

@@ -14,29 +14,22 @@ from heeler_server.identity.tuning import TUNING
 
 SAMPLES = 12
 """An offset is the mean of this many, as one detection is noisy."""
-PARTIAL = 0.8
-LEGS_HIDDEN_S = 4.0
-"""A body that shrinks to `PARTIAL` of its height, but not its width, is half hidden for this long."""
-ON_IT, OFF_IT = 0.75, 0.3
-"""The fits from which a box is on somebody, and under which it is somewhere else."""
-SAME_BOX = 0.5
-"""The overlap from which two boxes are round the same thing."""
 
 
 def kind_of(box: Box, measurement: Measurement) -> tuple[float, Kind]:
-    """How well `box` fits a part of this measurement, which is `SAME_BOX` or more if it does, and which."""
+    """How well `box` fits a part of this measurement, and which part."""
     readings = [(0.0, Kind.OBJECT)]
     if face := measurement.face:
-        inside = max(share_inside(face.box, box), share_inside(box, face.box)) > SAME_BOX
+        inside = max(share_inside(face.box, box), share_inside(box, face.box)) > TUNING.same_box
         if inside and face.box.area > box.area / (10 if box.h < 1.6 * box.w else 4):
-            readings.append((SAME_BOX + face.box.overlap(box) / 2, Kind.FACE))
+            readings.append((TUNING.same_box + face.box.overlap(box) / 2, Kind.FACE))
         elif inside and not measurement.body and head_misfit(face.box, box) < 1:
-            readings.append((SAME_BOX + (1 - head_misfit(face.box, box)) / 4, Kind.BODY))
+            readings.append((TUNING.same_box + (1 - head_misfit(face.box, box)) / 4, Kind.BODY))
     if body := measurement.body:
         if box.w > 0.6 * body.box.w or measurement.is_object:  # a narrower box is on somebody behind them
             readings.append((body.box.overlap(box), body.kind))
         if not (face or measurement.is_object) and head_misfit(box, body.box) < 0.8 and box.h < 1.8 * box.w:
-            readings.append((SAME_BOX, Kind.FACE))
+            readings.append((TUNING.same_box, Kind.FACE))
     return max(readings, key=lambda reading: reading[0])
 
 
@@ -114,7 +107,7 @@ class Framing:
         """A box round all of the body follows the body, however much more of it comes into view."""
         if measurement.is_object or (body.overlap(box) < 0.7 and box.area < body.area):
             self._from_body.add(body, box)
-        elif body.h < PARTIAL * box.h:
+        elif body.h < TUNING.partial * box.h:
             self._from_body.add(box, box)
             self._whole = box, measurement.picture.at_s
         else:  # one detection is noisy, so half the difference in size is put down to that
@@ -126,9 +119,9 @@ class Framing:
         if self._whole is None or measurement.is_object:
             return box
         whole, at_s = self._whole
-        cut_short = box.h < PARTIAL * whole.h and box.h / box.w < PARTIAL * whole.h / whole.w
+        cut_short = box.h < TUNING.partial * whole.h and box.h / box.w < TUNING.partial * whole.h / whole.w
         at_edge = box.y < 0.02 * box.h or box.y + 1.02 * box.h > measurement.picture.bounds.h
-        lasting = measurement.picture.at_s - at_s > LEGS_HIDDEN_S
+        lasting = measurement.picture.at_s - at_s > TUNING.legs_hidden_s
         return box._replace(h=whole.h) if cut_short and not (at_edge or lasting) else box
 
     def _note_head(self, head: Box, body: Box) -> None:
@@ -153,7 +146,7 @@ def best_reading(box: Box, measurements: Sequence[Measurement]) -> tuple[Measure
     """Whom `box` is round, and which part of them. A box on nobody is round an object."""
     readings = [(*kind_of(box, measurement), measurement) for measurement in measurements]
     fit, kind, measurement = max(readings, key=lambda reading: reading[0], default=(0.0, Kind.OBJECT, None))
-    if fit >= SAME_BOX:
+    if fit >= TUNING.same_box:
         return measurement, kind
     for other in measurements:  # unless it has a person's shape, and somebody is in the way
         in_the_way = other.body and not other.is_object and share_inside(box, other.box) > TUNING.hidden_share

@@ -4,7 +4,6 @@ import math
 
 from heeler_server.identity.appearance_evidence import TARGET_VIEWS, LearnedLooks, SettledLooks, View
 from heeler_server.identity.bystanders import Bystanders
-from heeler_server.identity.framing import ON_IT
 from heeler_server.identity.tracks import PersonTrack
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision import Vision
@@ -76,7 +75,7 @@ class Recognition:
     def _is_turning(track: PersonTrack, place: float) -> bool:
         """In the target's place, with a face less than very clear. A profile or a blur can mislead."""
         return (
-            place > ON_IT
+            place > TUNING.on_it
             and track.face_looks is not None
             and track.face_looks.quality < 2 * TUNING.clear_face
         )

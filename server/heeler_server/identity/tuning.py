@@ -30,10 +30,29 @@ class IdentityTuning:
     """How far a detection falls from its prediction, at once and with time. More links more, some wrongly."""
     clean_link: float = 0.35
     """A link with less affinity, or with a rival half as good, breaks a track: its looks are taken afresh."""
+    least_link: float = 0.03
+    """Under this affinity a detection starts a new track. More splits those who move fast."""
+    close_s: float = 0.3
+    """A link is in doubt if the distance needs more time than this. More trusts links across gaps."""
     memory_s: float = 2.0
     """How long a track that is looked for and missed is kept."""
 
+    # Boxes
+    same_box: float = 0.5
+    """From this overlap, two boxes are round one thing, and a track is in the target's place."""
+    on_it: float = 0.75
+    off_it: float = 0.3
+    """The fits from which the estimate is on somebody, and under which it is elsewhere."""
+    partial: float = 0.8
+    legs_hidden_s: float = 4.0
+    """A body that shrinks to that share of its height, and not its width, keeps its height for this long."""
+
     # Which track is the target
+    moved_heads: float = 0.4
+    patience_s: float = 1.0
+    """A first lock waits this long for one of several to move that far. Less takes a poster more often."""
+    same_picture: float = 0.88
+    """The correlation from which a place is unchanged. Less takes a person for the scenery behind them."""
     even_clothes: float = 0.5
     """The likeness of clothes that speaks neither way. More finds the target later, and a stranger less."""
     from_behind: float = 0.7
@@ -60,6 +79,8 @@ class IdentityTuning:
     """The likeness that bears out an estimate with no detection. Less lets a board of like colour pass."""
 
     # What is learned
+    bystander_refresh_s: float = 4.0
+    """How often a bystander is embedded; four times as often next to the target. Less costs more."""
     clear_face: float = 0.3
     """The quality from which a face is stored, and can verify a name."""
     recognised: float = 0.73

@@ -56,12 +56,16 @@ class PilotRig:
         """The person's true range and bearing."""
         return cmath.polar(self.moment.relative(0))
 
-    def step(self, state=State.TRACKING, trusted=True, face_share=1.0, framing=1.0, lock=None, body=False):
+    def step(
+        self, state=State.TRACKING, trusted=True, face_share=1.0, framing=1.0, lock=None, body=False, who=0
+    ):
         """With `body`, the box is the body's, and is lost while the person is hidden."""
         now_s = self._steps * STEP_S
         self.base.advance(now_s)
         seen = (
-            (self.camera.visible_share() > 0.3 and self.camera.body_box()) if body else self.camera.face_box()
+            (self.camera.visible_share() > 0.3 and self.camera.body_box())
+            if body
+            else self.camera.face_box(who)
         )
         self._on_the_way.append((Frame(self._steps, now_s, self.image), seen))
         self._steps += 1

@@ -17,6 +17,8 @@ from heeler_robot.following.search import CornerSearch
 COAST_S, WALKING_M_S = 0.8, 0.15
 """How long the base keeps moving after somebody hidden whom the tracker holds, if they walked this fast."""
 COAST_WATCH_WEIGHT = 0.5
+NEARER_SHARE = 0.8
+"""A box that reappears at less than this share of the expected range is on whoever hid the person."""
 DRAGGED_S, DRAGGED_SD_M = 1.0, 0.4
 """How long a box may have been on a passer-by before the tracker noticed, and how unsure that leaves it."""
 PAUSE_AFTER_LOSS_S = 0.5
@@ -32,6 +34,7 @@ STANDING = {
     LockState.DISPUTED: "the server does not bear the target out",
 }
 UNVERIFIED = "the target's identity has to be checked"
+SCREENED = "somebody has come between the robot and the person"
 UNSEEN = "the target is not in sight"
 NOT_FOUND = "the person walked out of view, and was not found where they were last seen"
 UNSIZED = "the target is not known to be a person; for an object, set follow.target_size_m"
@@ -63,6 +66,7 @@ class Guidance:
         """The newest with a sighting."""
         self._lost_at_s: float | None = None
         self._sensors = 0
+        self._unseen = self._screened = False
 
     def interrupt(self) -> None:
         """Something has happened after which nobody knows how the person left, so no search may start."""
@@ -91,6 +95,9 @@ class Guidance:
         floor, sighting, at_s = self.floor, percept.sighting, percept.at_s
         floor.map.roll(motion.at, motion.step_s)
         self._lost_at_s = None if percept.held else now_s if self._lost_at_s is None else self._lost_at_s
+        self._screened = self._on_a_passer_by(percept)
+        sighting = None if self._screened else sighting
+        self._unseen = sighting is None
         trusted = bool(sighting and sighting.range_m and percept.lock.may_approach)
         if sighting:
             self._last, range_m = percept, sighting.range_m or self._settings.distance_m
@@ -119,6 +126,8 @@ class Guidance:
             return None, UNSEEN
         place, trusted = person.place(now_s), percept.lock.may_approach
         goal = Goal(place, person.velocity, self._settings.distance_m, top_m_s, place, percept.sighting)
+        if self._screened:
+            return goal._replace(top_speed_m_s=0.0, sighting=None), SCREENED
         if percept.sighting and trusted and last.range_m:
             return goal, None
         if percept.sighting:
@@ -145,6 +154,15 @@ class Guidance:
             ), UNSEEN
         looked_s = 0.0 if self._lost_at_s is None else now_s - self._lost_at_s - PAUSE_AFTER_LOSS_S
         return self._look(place, looked_s, 0.0, motion), UNSEEN
+
+    def _on_a_passer_by(self, percept: Percept) -> bool:
+        """Whether a box that has just reappeared is too near to be the person who was hidden."""
+        person, sighting = self.floor.person, percept.sighting
+        if not (self._unseen and person and sighting and sighting.range_m):
+            return False
+        at, unseen_s = complex(*percept.pose[:2]), percept.at_s - person.seen_at_s
+        expected_m = min(abs(person.place(at_s) - at) for at_s in (percept.at_s, person.seen_at_s))
+        return unseen_s < LONGEST_GAP_S and sighting.range_m < NEARER_SHARE * expected_m
 
     def _at_edge(self, sighting: Sighting) -> bool:
         return abs(sighting.bearing_rad) > self._edge_rad

@@ -173,3 +173,13 @@ def test_the_floor_view_shows_the_person_their_trail_a_wall_and_the_plan():
     assert complex(*view.trail[-1]) == pytest.approx(truth, abs=0.3)
     assert complex(*view.plan[0]) == pytest.approx(0, abs=0.1)
     assert np.median([left_m for _, left_m in view.obstacles]) == pytest.approx(-0.8, abs=0.15)
+
+
+def test_a_box_that_reappears_on_a_nearer_passer_by_is_neither_turned_after_nor_approached():
+    crosser = person((0, 3.9 + 3.5j), (2, 3.9 + 3.5j), (3.5, 3.9 + 5j), (5, 3.9 + 6.5j))
+    rig = PilotRig(person((0, 4.5 + 5j)), crosser, building=Building(open_plan=True), max_speed_m_s=0.02)
+    rig.run(3.4)
+    rig.step(State.COASTING)
+    assert {order.speed_m_s for order in rig.run(0.7, who=1)} == {0}
+    assert abs(rig.place[1]) < 0.08
+    assert "come between" in rig.pilot.status().holding

@@ -176,11 +176,9 @@ class TargetBelief:
         self, evidence: dict[PersonTrack, float], places: dict[PersonTrack, float], claim: _Claim
     ) -> PersonTrack | None:
         """The track with enough evidence, and more than any other. To overrule a sure robot takes more."""
-        misled = any(
-            value < 0 and self._fit(claim, track) > TUNING.on_it for track, value in evidence.items()
-        )
-        sure = claim.weight == 1 and not misled
-        overrules = {track for track in evidence if sure and self._fit(claim, track) < TUNING.off_it}
+        overrules = {t for t in evidence if claim.weight == 1 and self._fit(claim, t) < TUNING.off_it}
+        if any(evidence[track] > 0 for track in overrules) and self._is_misled(claim, evidence):
+            overrules = set()
         standing = {t: value - TUNING.certain * (t in overrules) for t, value in evidence.items()}
         best = max(standing, key=standing.__getitem__, default=None)
         if best is None or (best in overrules and not best.measurement.is_sure):
@@ -188,6 +186,14 @@ class TargetBelief:
         rivals = [value + TUNING.margin for track, value in standing.items() if _are_two(best, track)]
         least = 0 if places[best] > TUNING.same_box else TUNING.margin
         return best if standing[best] > max([least, *rivals]) else None
+
+    def _is_misled(self, claim: _Claim, evidence: dict[PersonTrack, float]) -> bool:
+        """Whether the robot's estimate is on somebody, or something, that is unlike the target."""
+        under = [value for track, value in evidence.items() if self._fit(claim, track) > TUNING.on_it]
+        if under or claim.box is None:
+            return any(value < 0 for value in under)
+        patch = self._patch(next(iter(evidence)).measurement.picture, claim.box)
+        return self.recognition.settled.of(patch).clothes < TUNING.margin
 
     def _is_proven(self, track: PersonTrack, place: float, imagined: bool = False) -> bool:
         """Whether looks that match are enough, for somebody who was not followed there without a break."""

@@ -17,6 +17,8 @@ from heeler_robot.following.search import CornerSearch
 COAST_S, WALKING_M_S = 0.8, 0.15
 """How long the base keeps moving after somebody hidden whom the tracker holds, if they walked this fast."""
 COAST_WATCH_WEIGHT = 0.5
+STILL_SHOWN_M, STILL_HEARD_M = 0.5, 0.17
+"""A box or a return this near where the person was last seen means that they were covered or replaced."""
 NEARER_SHARE = 0.8
 """A box that reappears at less than this share of the expected range is on whoever hid the person."""
 DRAGGED_S, DRAGGED_SD_M = 1.0, 0.4
@@ -112,6 +114,10 @@ class Guidance:
 
         sensors = floor.returns.fresh_sensors(now_s)
         self._sensors = max(self._sensors, sensors)
+        if not trusted and (place := self._search.vacated(now_s)) is not None:
+            shown = sighting and floor.person and abs(floor.person.place(at_s) - place) < STILL_SHOWN_M
+            if shown or floor.returns.points(Pose(place.real, place.imag, 0.0), STILL_HEARD_M).size:
+                self.interrupt()  # Somebody is still there, so the person did not walk out of view.
         if percept.blind or sensors < max(self._sensors, 1):
             self.interrupt()
         elif floor.person and sighting and trusted:
@@ -131,9 +137,6 @@ class Guidance:
         if percept.sighting and trusted and last.range_m:
             return goal, None
         if percept.sighting:
-            checking = not trusted and drives_unseen and self._search.expects(place, now_s)
-            if checking and (search := self._search.goal(motion, top_m_s, self._drift(person), now_s)):
-                return search._replace(watch=place, velocity=person.velocity, watch_weight=1.0), None
             return goal._replace(top_speed_m_s=0.0), UNSIZED if trusted else UNVERIFIED
 
         at_edge = self._at_edge(last)

@@ -3,6 +3,8 @@
 import cmath
 import math
 
+import cv2
+
 from heeler.types.arrays import Image, Warp
 from heeler.types.box import Box
 from heeler.types.estimate import Estimate
@@ -23,9 +25,8 @@ LONGEST_STEP_S = 0.2
 """A late frame earns no more acceleration than this much time would."""
 STALL_S = 0.5
 """After this long without a frame, nobody knows how the person left."""
-BLIND_LEVELS = 5.0
-"""A picture whose grey levels spread less than this shows nothing: the lens is covered or the
-light is out."""
+BLIND_LEVELS, DARK_LEVEL = 5.0, 40
+"""A picture whose patches spread less than the first, or are all under the second, shows nothing."""
 VIEW_PERIOD_S = 0.19
 
 
@@ -147,4 +148,5 @@ class Pilot:
 
 
 def _blind(image: Image) -> bool:
-    return bool(image[::16, ::16, 1].std() < BLIND_LEVELS)
+    grey = cv2.resize(image[::4, ::4, 1], (20, 15), interpolation=cv2.INTER_AREA)
+    return bool(grey.std() < BLIND_LEVELS or grey.max() < DARK_LEVEL)

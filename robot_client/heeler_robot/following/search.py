@@ -6,7 +6,6 @@ from collections import deque
 from typing import NamedTuple
 
 from heeler_robot.following.controller import FollowSettings, Goal, Motion
-from heeler_robot.following.person_filter import FASTEST_WALK_M_S
 
 WALK_S = 2.0
 LEAST_WALK_M = 0.4
@@ -32,8 +31,7 @@ LOOK_FROM_M, LOOK_AHEAD_M, BEND_RAD = 1.1, 2.0, math.radians(35)
 """From this far before its goal the base looks along their way, which is taken to have gone on bending."""
 HIDDEN_WEIGHT = 0.01
 """How much it counts to face somebody who went behind something."""
-CHECKING_S = 1.0
-"""How long the drive goes on with an unchecked person in view, who is where the lost one could be."""
+VACATING_S = 0.5
 
 
 class _Sight(NamedTuple):
@@ -55,7 +53,6 @@ class CornerSearch:
 
     def __init__(self, settings: FollowSettings) -> None:
         self._settings = settings
-        self._shown_at_s = math.inf
         self._returns = 0
         self._sights: deque[_Sight] = deque()
         self._driven_m = 0.0
@@ -65,7 +62,7 @@ class CornerSearch:
         self._sights.append(_Sight(at_s, place, robot, at_edge))
         while at_s - self._sights[0].at_s > WALK_S:
             self._sights.popleft()
-        self._driven_m, self.ending, self._shown_at_s = 0.0, None, math.inf
+        self._driven_m, self.ending = 0.0, None
 
     def hear(self) -> None:
         """A range sensor has found the person where the camera sees them."""
@@ -106,17 +103,11 @@ class CornerSearch:
         weight = 1.0 if abs(place - motion.at) < LOOK_FROM_M else HIDDEN_WEIGHT
         return Goal(place, pace_m_s * onward, 0.0, top_m_s, watch, None, weight, known_floor_only=True)
 
-    def expects(self, shown: complex, now_s: float) -> bool:
-        """Whether the drive may go on while somebody at `shown` has their identity checked."""
-        if (course := self._course()) is None:
-            return False
-        last = self._sights[-1]
-        self._shown_at_s = min(self._shown_at_s, now_s)
-        onward_m, aside_rad = cmath.polar((shown - last.place) / course)
-        reachable = (
-            BEYOND_M < onward_m < 0.5 + FASTEST_WALK_M_S * (now_s - last.at_s) and abs(aside_rad) < 1.7
-        )
-        return reachable and now_s - self._shown_at_s < CHECKING_S
+    def vacated(self, now_s: float) -> complex | None:
+        """Where the person was last seen, once somebody who walked on has had time to leave it."""
+        if self._sights and now_s - self._sights[-1].at_s > VACATING_S:
+            return self._sights[-1].place
+        return None
 
     def _course(self) -> complex | None:
         if not self._settings.search_m or not self._sights or self._returns < LEAST_RETURNS:

@@ -22,7 +22,7 @@ from heeler_server.vision import load_vision
 from support.following import person
 
 
-def test_follows_on_a_flaky_link_past_a_turned_back_and_two_strangers():
+def test_follows_on_a_flaky_link_past_a_turned_back_and_two_strangers(shared):
     outcome = slow_walk(Config(), PROFILES["flaky"], load_vision(), seed=0, pace_m_s=0.3, seconds=40)
     assert len(outcome.paths) == 4
     assert outcome.passed

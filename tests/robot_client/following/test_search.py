@@ -42,7 +42,9 @@ def test_drives_to_where_they_were_last_seen_looks_their_way_and_then_stops_and_
 def test_a_refind_is_followed_only_once_its_identity_is_checked():
     rig = at_the_corner()
     driven_m(rig, 4)
-    driven_m(rig, 3, state=State.TRACKING)
+    for _ in range(30):
+        order = rig.step(State.TRACKING, lock=LockState.UNVERIFIED, body=True)
+        assert order.speed_m_s == 0 or rig.pilot.person is None
     assert driven_m(rig, 2, state=State.TRACKING) == 0
     assert abs(rig.place[1]) < 0.1
     assert driven_m(rig, 3, state=State.TRACKING, lock=LockState.CHOSEN) > 0.8
@@ -62,7 +64,11 @@ def test_one_frame_of_doubt_about_how_they_left_ends_the_search_for_good(cause):
     rig = at_the_corner()
     picture = rig.image
     assert driven_m(rig, 0.3) > 0
-    rig.image = np.zeros_like(picture) if cause == "blind camera" else picture
+    rig.image = (
+        np.random.default_rng(0).integers(0, 40, picture.shape, np.uint8)
+        if cause == "blind camera"
+        else picture
+    )
     rig.pilot.camera_fault = "the picture is frozen" if cause == "camera fault" else None
     if cause == "stop":
         rig.base.latch("the keyboard")
@@ -100,3 +106,22 @@ def test_a_box_that_left_with_a_passer_by_starts_no_search_and_the_base_looks_ba
     rig.pilot.note_replacement()
     assert driven_m(rig, 3) == 0
     assert abs(rig.moment.heading_rad) < 0.15
+
+
+def walks_and_stops():
+    rig = PilotRig(person((0, 4 + 4j), (3, 5 + 4j), (6, 5.7 + 4.7j)), building=Building(open_plan=True))
+    rig.run(6.2, body=True)
+    return rig
+
+
+def test_somebody_who_is_replaced_just_as_they_stop_is_not_searched_for():
+    rig = walks_and_stops()
+    assert driven_m(rig, 1, state=State.TRACKING) == 0
+    assert driven_m(rig, 3) == 0
+
+
+def test_somebody_who_is_covered_just_as_they_stop_is_heard_there_and_the_base_stands():
+    rig = walks_and_stops()
+    driven_m(rig, 1.5)
+    assert driven_m(rig, 3) == 0
+    assert rig.place[0] > 0.8

@@ -23,7 +23,7 @@ from heeler_robot.cameras.motion.check import MotionCheck
 from heeler_robot.following.controller import FollowSettings
 from heeler_robot.following.pilot import Pilot
 from heeler_robot.link.link import Link
-from heeler_robot.operator.commands import Operator
+from heeler_robot.operator.commands import DASHBOARD, KEYBOARD, Operator
 from heeler_robot.operator.lock import Lock
 
 if TYPE_CHECKING:
@@ -126,11 +126,11 @@ class Pipeline:
                 self._correct(message, now_s)
             else:
                 self.link.report(
-                    Receipt(message.id, self.operator.obey(message, "the dashboard", self._newest))
+                    Receipt(message.id, self.operator.obey(message, DASHBOARD, self._newest, now_s))
                 )
             self._between_frames.append(message)
         for command in commands:
-            if refusal := self.operator.obey(command, "the keyboard", self._newest):
+            if refusal := self.operator.obey(command, KEYBOARD, self._newest, now_s):
                 log.warning("%s", refusal)
             self._between_frames.append(command)
         if self._bank_copy:

@@ -12,6 +12,7 @@ from heeler_lab.offline import Offline
 from heeler_robot.bases.base import Velocity
 from heeler_robot.config import Config, load_config
 from heeler_robot.following.pilot import Pilot
+from heeler_robot.operator.commands import DASHBOARD
 from heeler_server.identity.session import Session
 from heeler_server.vision import load_vision
 from support.pioneer import Rig
@@ -108,6 +109,31 @@ def test_a_disputed_track_that_an_operator_confirms_is_a_new_target_without_the_
     run.alter_answers()
     assert run.play(2, command=Command(1, Action.CONFIRM))[-1].lock is LockState.CHOSEN
     assert (run.pipeline.lock.target_id, run.pipeline.lock.person) == (2, None)
+
+
+def test_a_box_that_is_only_a_prediction_cannot_be_confirmed(caplog):
+    run = Run()
+    run.play(2)
+    assert run.play(0.13, WALL)[-1].estimate.state is State.COASTING
+    assert run.play(0.1, WALL, Command(1, Action.CONFIRM))[-1].lock is LockState.UNCONFIRMED
+    assert "out of sight" in caplog.text
+
+
+def test_a_lock_of_its_own_that_was_found_again_is_introduced_anew_when_confirmed():
+    run = Run()
+    run.play(2)
+    run.play(1.2, WALL)
+    assert run.play(2)[-1].estimate.state is State.TRACKING
+    assert run.play(0.1, command=Command(1, Action.CONFIRM))[-1].trusted
+    assert run.pipeline.lock.target_id == 2
+
+
+def test_a_resume_that_may_be_older_than_a_stop_at_the_robot_is_refused():
+    run = Run(box=ANN)
+    operator, resume = run.pipeline.operator, Command(2, Action.RESUME)
+    run.pipeline.listen(10.0, [Command(1, Action.STOP)])
+    assert "Resume again" in operator.obey(resume, DASHBOARD, None, 12.0) and run.rig.base.latched
+    assert operator.obey(resume, DASHBOARD, None, 13.5) is None and not run.rig.base.latched
 
 
 def test_a_confirmation_of_a_picture_from_before_a_loss_is_refused(caplog):

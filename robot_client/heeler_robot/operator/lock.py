@@ -24,6 +24,8 @@ DOUBT_HEARD_S = 0.6
 """Doubts must still be arriving this long after that frame. One just before an outage is no dispute."""
 SILENCE_S = 1.0
 """With no answer for this long, the robot's own check of a re-find counts. Until then the server's does."""
+DOUBT_GAP_S = 3.0
+"""Doubts further apart than this had an outage between them. A busy server answers every 2 s."""
 KEPT_FRAMES = 600
 """An answer about an older frame is ignored."""
 
@@ -100,6 +102,10 @@ class Lock:
         """Whether the robot has had a box in every frame from that one on."""
         return self._unseen_at_index < frame_index
 
+    def tracked_since(self, frame_index: int) -> bool:
+        """Whether the target was seen, and not only predicted, in every frame from that one on."""
+        return all(seen.tracking for index, seen in self._frames.items() if index >= frame_index)
+
     def name(self, person: str | None) -> None:
         """Name the target, which has to be trusted, or with `None` take its name away."""
         if person and self.state is LockState.NONE:
@@ -128,7 +134,7 @@ class Lock:
         if feedback.bears_out:
             self._borne_out(feedback)
         elif seen.tracking and index > max(self._vouched_at_index, self._unseen_at_index):
-            running = self._doubt if self._doubt and now_s - self._doubt.heard_at_s < SILENCE_S else None
+            running = self._doubt if self._doubt and now_s - self._doubt.heard_at_s < DOUBT_GAP_S else None
             self._doubt = _Doubt(running.since_s if running else seen.at_s, now_s)
 
     def update(self, frame: Frame, estimate: Estimate, identified: bool, now_s: float) -> None:

@@ -28,10 +28,11 @@ ANSWERS = {
 
 @dataclass
 class Rig:
-    """The server answers every other frame, `delay` steps later. Its answer `None` is an outage."""
+    """The server answers a frame in `every`, `delay` steps later. Its answer `None` is an outage."""
 
     delay: int = 3
     lock: Lock = field(default_factory=Lock)
+    every: int = 2
     index: int = -1
     identified: bool = True
     on_the_way: dict = field(default_factory=dict)
@@ -59,7 +60,7 @@ class Rig:
         estimate = LOST if sight == "lost" else Estimate(state, BOX, 1.0)
         self.unseen |= {self.index} if sight == "lost" else set()
         self.lock.update(Frame(self.index, now_s, IMAGE), estimate, self.identified, now_s)
-        if answer and self.index % 2 == 0:
+        if answer and self.index % self.every == 0:
             feedback = Feedback(self.index, self.index, self.lock.target_id, **ANSWERS[answer])
             self.on_the_way[self.index + self.delay] = (answer, feedback)
         return self.lock.state
@@ -75,6 +76,13 @@ def test_a_track_that_answers_do_not_bear_out_is_disputed_within_one_and_a_half_
     assert set(rig.run(phase_s, "here")) == {LockState.CHOSEN}
     assert rig.run(1.3, "cannot tell")[-1] is LockState.DISPUTED
     assert "cannot see" in rig.lock.reason
+
+
+@pytest.mark.parametrize("every", [10, 20])
+def test_the_rare_answers_of_a_busy_server_dispute_too(every):
+    rig = Rig(every=every).take()
+    rig.run(2, "here")
+    assert rig.run(2.5 + every * STEP_S, "cannot tell")[-1] is LockState.DISPUTED
 
 
 def test_a_turned_back_or_a_short_doubt_is_no_dispute():

@@ -139,6 +139,8 @@ class StoredLooks:
     vision: Vision
     faces: Floats
     bodies: Floats
+    has_faces: bool
+    """Also while the server has no face model, and so cannot compare them."""
 
     def __bool__(self) -> bool:
         return len(self.faces) + len(self.bodies) > 0

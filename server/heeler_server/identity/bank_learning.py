@@ -84,11 +84,11 @@ class BankLearner:
             self.held_back = ANOTHER_FACE
         elif not (self.verified or offer.chosen):
             self.held_back = UNCONFIRMED
-        elif len(looks.faces) and not (self.verified or vouched):
+        elif looks.has_faces and not (self.verified or vouched):
             self.held_back = UNRECOGNISED
         else:
             first, self._first_lesson = self._first_lesson if offer.chosen else None, None
-            with_face = vouched or self._face_agrees or not len(looks.faces)
+            with_face = vouched or self._face_agrees or (offer.chosen and not len(looks.faces))
             for image, where, face, body in filter(None, [first, None if offer.introduces else lesson]):
                 vectors = face.vector if face and with_face else None, body.vector if body else None
                 self.stored |= person.learn(image, where, *vectors)

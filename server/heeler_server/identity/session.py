@@ -165,5 +165,5 @@ class Session:
 
     @staticmethod
     def _read(person: StoredPerson | None, vision: Vision) -> StoredLooks:
-        faces = person.faces() if person and vision.recognises else NO_EMBEDDINGS
-        return StoredLooks(vision, faces, person.bodies().today if person else NO_EMBEDDINGS)
+        faces, bodies = (person.faces(), person.bodies().today) if person else (NO_EMBEDDINGS, NO_EMBEDDINGS)
+        return StoredLooks(vision, faces if vision.recognises else NO_EMBEDDINGS, bodies, len(faces) > 0)

@@ -40,7 +40,7 @@ CMD ["heeler", "serve"]
 
 FROM serving AS gpu
 COPY --from=build-gpu /opt/heeler /opt/heeler
-ENV HEELER_DEVICE=cuda
+CMD ["heeler", "serve", "--device", "cuda"]
 
 FROM serving AS server
 COPY --from=build /opt/heeler /opt/heeler

@@ -102,7 +102,11 @@ def test_help_loads_nothing_heavy():
 
 @pytest.mark.parametrize(
     ("module", "command", "extra"),
-    [("fastapi", ["serve"], "server"), ("ifaddr", ["serve"], "server"), ("tqdm", ["track", "x"], "lab")],
+    [
+        ("fastapi", ["serve"], "server"),
+        ("ifaddr", ["serve"], "server"),
+        ("threadpoolctl", ["track", "x"], "lab"),
+    ],
 )
 def test_a_command_whose_extra_is_missing_names_it(module, command, extra):
     done = with_imports_of([module], *command)

@@ -31,7 +31,7 @@ def command(data: Path, fetch: bool) -> None:
             faults = weights.download(faults, cache, bar.update)
     for each in weights.MANIFEST:
         click.echo(f"{each.file}: {each.purpose}; {each.size_bytes / 1e6:.1f} MB; {each.licence}")
-        click.echo(f"  source:   {each.url}")
+        click.echo(f"  source:   {each.shown_url}")
         if each in faults:
             click.echo(f"  MISSING:  {faults[each]}")
         else:

@@ -28,6 +28,7 @@ class RememberedRuntime:
         self._database: sqlite3.Connection | None = None
         with suppress(OSError, sqlite3.Error):
             folder.mkdir(parents=True, exist_ok=True)
+            (folder / "networks.sqlite").touch(0o600)  # It holds embeddings of faces.
             self._database = _open(folder / "networks.sqlite")
 
     def __call__(self, model: bytes) -> Network:

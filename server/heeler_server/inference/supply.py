@@ -39,7 +39,10 @@ class WeightsSupply:
             runtime,
             offer,
         )
-        self._lacking = weights.missing([*weights.FOR_SERVER, *networks.FOR_ROBOTS], cache)
+        own_detector = ":" in self._detector
+        self._lacking = weights.missing(
+            [*(() if own_detector else weights.FOR_SERVER), *networks.FOR_ROBOTS], cache
+        )
         self._failures: dict[weights.Weights, str] = {}
         self._downloading = bool(self._lacking) and self._detector != "haar"
         self.vision: Vision | None = None
@@ -69,7 +72,7 @@ class WeightsSupply:
             arrived, self._lacking = self._lacking.keys() - lacking, lacking
             if arrived & {*networks.FOR_ROBOTS}:
                 self._offer(networks.robot_files(self._cache))
-            if arrived & {*weights.FOR_SERVER} and self._detector != "haar":
+            if arrived & {*weights.FOR_SERVER} and self._detector in ("auto", "yunet"):
                 _warm_up(vision := self._load())
                 self.vision = vision
                 log.info("Now running with %s.", ", ".join(sorted(each.file for each in arrived)))

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -37,6 +38,11 @@ class Weights:
     def url(self) -> str:
         """At the mirror that `HEELER_MODELS_URL` names, or else at its maker's own address."""
         return f"{(os.environ.get('HEELER_MODELS_URL') or self.source).rstrip('/')}/{self.file}"
+
+    @property
+    def shown_url(self) -> str:
+        """Without a mirror's user and password."""
+        return re.sub(r"//[^/]*@", "//", self.url)
 
 
 _NANOTRACK = "https://raw.githubusercontent.com/HonglinChu/SiamTrackers/master/NanoTrack/models/nanotrackv2"
@@ -114,11 +120,13 @@ def default_cache() -> Path:
 
 
 def locate(weights: Weights, cache: Path | None = None) -> Path:
-    """A sound copy, in the folder that `HEELER_MODELS` names or anywhere under `cache`. Downloads nothing."""
+    """A sound copy, in the folder that `HEELER_MODELS` names or under `cache` or the default one."""
     cache, chosen = cache or default_cache(), os.environ.get("HEELER_MODELS")
     paths = [Path(chosen).expanduser() / weights.file] if chosen else []
     faults = []
-    for path in filter(os.path.isfile, [*paths, *cache.rglob(weights.file)]):
+    for path in filter(
+        os.path.isfile, [*paths, *cache.rglob(weights.file), *default_cache().rglob(weights.file)]
+    ):
         try:
             if path.stat().st_size == weights.size_bytes and _sha256(path) == weights.sha256:
                 return path
@@ -160,6 +168,8 @@ def download(
     """
     cache = cache or default_cache()
     lacking = missing(wanted, cache)
+    if lacking:
+        import pooch  # noqa: F401  In a thread, a missing extra would go unseen until the deadline.
     until_s = time.monotonic() + DEADLINE_S
     jobs: dict[Weights, Future[str | None]] = {weights: Future() for weights in lacking}
 
@@ -170,8 +180,8 @@ def download(
         threading.Thread(target=work, args=[weights], name="weights", daemon=True).start()
     wait(jobs.values(), DEADLINE_S)
     return {
-        weights: f"{lacking[weights]} It could not be had from {weights.url}: {cause}. Run `heeler models` "
-        "where that address can be reached, and set HEELER_MODELS to a folder with the files."
+        weights: f"{lacking[weights]} It could not be had from {weights.shown_url}: {cause}. Run "
+        "`heeler models` where that address can be reached, and set HEELER_MODELS to a folder with the files."
         for weights, job in jobs.items()
         if (cause := job.result() if job.done() else f"not finished after {DEADLINE_S:g} s")
     }

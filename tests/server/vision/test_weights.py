@@ -84,3 +84,8 @@ def test_weights_that_cannot_be_read_are_named(tmp_path, monkeypatch):
     monkeypatch.setattr(weights, "_sha256", refuse)  # file modes do not stop root
     with pytest.raises(HeelerError, match="Permission denied"):
         weights.fetch(YUNET, tmp_path)
+
+
+def test_a_mirrors_password_is_never_shown(monkeypatch):
+    monkeypatch.setenv("HEELER_MODELS_URL", "http://me:hunter2@127.0.0.1:1/models")
+    assert YUNET.shown_url == f"http://127.0.0.1:1/models/{YUNET.file}" and "hunter2" in YUNET.url

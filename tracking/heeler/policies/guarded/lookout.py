@@ -96,7 +96,11 @@ class Lookout:
         under = self.crowd.at(expected)
         clear = self.crowd.is_clear(under.box if under else expected, now_s)
         self._misses = 0 if under else self._misses + 1
-        self._contested |= not clear or hold is Hold.NONE
+        # After a break, a detection of another size or place may be somebody who stepped in unseen.
+        replaced = hold is Hold.LOOSE and not (
+            under and under.box.overlap(expected) > (1 + TUNING.aligned) / 2
+        )
+        self._contested |= replaced or not clear or hold is Hold.NONE
         self._at_risk |= not (steady and under and clear)
         if hold is Hold.KNOWN and under and not self._contested:
             self._at_risk = False

@@ -171,7 +171,8 @@ class GuardedPolicy(GuardedTrack):
         frame, now_s, assurance = moment.frame, moment.frame.captured_at_s, self._assurance
         box = self.estimate.box if self._reached else None
         expected = person.body_of(box) if box else person.hypotheses.predicted(now_s)
-        seen = person.lookout.look(self.networks, frame, expected, self._hold(now_s))
+        hold = self._hold(now_s)
+        seen = person.lookout.look(self.networks, frame, expected, hold)
         if seen.body is None:
             self._look_in_vain(person, frame, box, seen)
             return
@@ -181,6 +182,8 @@ class GuardedPolicy(GuardedTrack):
             return
         if seen.finding is Finding.PERHAPS:
             assurance.hesitate()
+            if hold is Hold.LOOSE:
+                assurance.shake()
             if box and not continues:
                 return
         elif assurance.vouched and continues:
@@ -211,9 +214,13 @@ class GuardedPolicy(GuardedTrack):
                 person.sighted(now_s, box, person.body_of(box))
             return
         person.hypotheses.rule_out(seen.watched, seen.people, now_s)
+        missed_for_s = self._assurance.missed_for_s(now_s)
+        if box and seen.finding is Finding.NOBODY and missed_for_s > 0:
+            self._assurance.shake()
         if box and seen.finding is Finding.STRANGER:
             self._assurance.shake()
-            if self._assurance.missed_for_s(now_s) > 0 and not self._matched(now_s):
+            # A face is followed by its own looks, so its body's must speak against it for longer.
+            if missed_for_s > TUNING.missed_s * (self.kind is Kind.FACE) and not self._matched(now_s):
                 self._distractors.reject(frame, box)
                 self._lose(REPLACED)
         if self._reached:

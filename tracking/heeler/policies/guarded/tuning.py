@@ -64,7 +64,7 @@ class Tuning:
     """The match with a poster or a rejected box that overrules the embedding network."""
     plausible: float = 0.2
     """The match that bears out a track. Higher stops for a change of light; lower follows a stranger."""
-    implausible: float = 0.0
+    implausible: float = -0.25
     """The match under which a track that nothing bears out is dropped."""
 
     # The robot's own identity check

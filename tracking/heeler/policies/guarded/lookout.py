@@ -33,7 +33,7 @@ class Hold(Enum):
     """Its box is on a face that matches the target's templates."""
 
 
-class Finding(Enum):
+class Presence(Enum):
     """What a look says about the target."""
 
     HERE = auto()
@@ -52,7 +52,7 @@ class Finding(Enum):
 class LookResult:
     """What one look found."""
 
-    finding: Finding
+    finding: Presence
     watched: Box
     people: list[Box]
     body: Box | None = None
@@ -105,11 +105,11 @@ class Lookout:
         if hold is Hold.KNOWN and under and not self._contested:
             self._at_risk = False
 
-        seen = LookResult(Finding.UNKNOWN if under else Finding.NOBODY, watched, boxes)
+        seen = LookResult(Presence.UNKNOWN if under else Presence.NOBODY, watched, boxes)
         if under and not (self._at_risk or self._learning_is_due(now_s)):
             self.crowd.target_is(under.box)
             self._study(networks, frame, under.box)
-            return replace(seen, finding=Finding.HERE, body=under.box, reachable=True)
+            return replace(seen, finding=Presence.HERE, body=under.box, reachable=True)
         if (not self.gallery and self.gallery.embed_one(networks.embedder)) or not self._embeddings.take(
             now_s
         ):
@@ -119,7 +119,7 @@ class Lookout:
             # The detector misses people who are blurred or half hidden.
             (view,) = networks.embedder.embed(frame.image, [expected])
             return (
-                replace(seen, finding=Finding.SUPPORTED)
+                replace(seen, finding=Presence.SUPPORTED)
                 if self.gallery.likeness(view) >= TUNING.same_person
                 else seen
             )
@@ -160,16 +160,16 @@ class Lookout:
         if not (passes or (hold is Hold.KNOWN and not self._at_risk)):
             self._at_risk = True
             unlike = under and self._contested and likeness < TUNING.same_person / 3
-            return replace(seen, finding=Finding.STRANGER) if unlike else seen
+            return replace(seen, finding=Presence.STRANGER) if unlike else seen
         reachable = suspect.reachable and self._hypotheses.could_be(suspect.box, now_s)
         if self._contested and not certain:
-            return replace(seen, finding=Finding.PERHAPS, body=suspect.box)
+            return replace(seen, finding=Presence.PERHAPS, body=suspect.box)
         self._at_risk = self._contested = not self.crowd.is_clear(suspect.box, now_s)
         if hold in (Hold.STEADY, Hold.KNOWN) and not self._at_risk and self._learning_is_due(now_s):
             self.gallery.add(view, likeness)
             self._learned_at_s = now_s
         self.crowd.target_is(suspect.box)
-        return replace(seen, finding=Finding.HERE, body=suspect.box, reachable=reachable)
+        return replace(seen, finding=Presence.HERE, body=suspect.box, reachable=reachable)
 
     def _learning_is_due(self, now_s: float) -> bool:
         return now_s - self._learned_at_s >= TUNING.check_period_s * min(len(self.gallery) / YOUNG_GALLERY, 1)

@@ -7,7 +7,7 @@ from heeler.bank.templates import likeness
 from heeler.filtering.smoothing import Periodic
 from heeler.policies.guarded.assurance import Assurance, Continuity
 from heeler.policies.guarded.crops import find_owner
-from heeler.policies.guarded.lookout import Finding, Hold, LookResult
+from heeler.policies.guarded.lookout import Hold, LookResult, Presence
 from heeler.policies.guarded.person import FollowedPerson
 from heeler.policies.guarded.track import GuardedTrack, Phase
 from heeler.policies.guarded.tuning import TUNING
@@ -180,7 +180,7 @@ class GuardedPolicy(GuardedTrack):
         if not (box and continues) and self._distractors.explain(frame, person.box_on(seen.body, None)):
             person.lookout.crowd.rule_out(seen.body)
             return
-        if seen.finding is Finding.PERHAPS:
+        if seen.finding is Presence.PERHAPS:
             assurance.hesitate()
             if hold is Hold.LOOSE:
                 assurance.shake()
@@ -191,8 +191,8 @@ class GuardedPolicy(GuardedTrack):
         else:
             assurance.recognise(now_s, seen.reachable)
         box = self._follow_body(person, moment, seen.body)
-        person.sighted(now_s, box, seen.body, surely=assurance.vouched or seen.finding is Finding.HERE)
-        if self.kind is Kind.BODY and self.identified and seen.finding is Finding.HERE:
+        person.sighted(now_s, box, seen.body, surely=assurance.vouched or seen.finding is Presence.HERE)
+        if self.kind is Kind.BODY and self.identified and seen.finding is Presence.HERE:
             self.memory.glimpse(frame, box)
             self._distractors.note(frame, box, (), None)
 
@@ -205,8 +205,8 @@ class GuardedPolicy(GuardedTrack):
         return Hold.STEADY if steady else Hold.LOOSE
 
     def _look_in_vain(self, person: FollowedPerson, frame: Frame, box: Box | None, seen: LookResult) -> None:
-        now_s, supported = frame.captured_at_s, seen.finding is Finding.SUPPORTED
-        if box and seen.finding is Finding.NOBODY and self._assurance.vouched:
+        now_s, supported = frame.captured_at_s, seen.finding is Presence.SUPPORTED
+        if box and seen.finding is Presence.NOBODY and self._assurance.vouched:
             supported = likeness(frame.image, box, self.memory.looks(frame, self.stored)) >= TUNING.convincing
         if box and supported:
             self._assurance.bear_out(now_s)
@@ -215,9 +215,9 @@ class GuardedPolicy(GuardedTrack):
             return
         person.hypotheses.rule_out(seen.watched, seen.people, now_s)
         missed_for_s = self._assurance.missed_for_s(now_s)
-        if box and seen.finding is Finding.NOBODY and missed_for_s > 0:
+        if box and seen.finding is Presence.NOBODY and missed_for_s > 0:
             self._assurance.shake()
-        if box and seen.finding is Finding.STRANGER:
+        if box and seen.finding is Presence.STRANGER:
             self._assurance.shake()
             # A face is followed by its own looks, so its body's must speak against it for longer.
             if missed_for_s > TUNING.missed_s * (self.kind is Kind.FACE) and not self._matched(now_s):

@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from heeler.bank.templates import match_score
 from heeler.cues.cue import Cue
 from heeler.policies.guarded.assurance import Assurance
 from heeler.policies.guarded.distractors import Distractors
@@ -94,6 +95,11 @@ class GuardedTrack(CatchingUpPolicy):
         if box and sure and self.kind is Kind.FACE and box.intersection(body):
             return box
         wanted = person.box_on(body, box)
+        if wanted != box and self.kind is Kind.FACE:  # a body's outline only says roughly where the head is
+            face, score = match_score(
+                moment.frame.image, wanted, self.memory.looks(moment.frame, self.stored)
+            )
+            wanted = face if score >= TUNING.convincing else wanted
         if wanted != box:
             self._reconcile(moment, wanted, TUNING.body_gain)
         return wanted

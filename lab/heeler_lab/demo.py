@@ -28,8 +28,9 @@ from heeler_robot.safety.rules import SafetySettings
 from heeler_server.local import local_server
 
 LINK = LinkProfile(round_trip_s=0.1, up_s=12, down_s=6)
+FIRST_DROP_S = 6.0
 """Counted from the first lock."""
-SCENARIO = Scenario(pace_m_s=0.9, facing="turning", watchdog_s=0.5)
+SCENARIO = Scenario(pace_m_s=0.8, watchdog_s=0.5)
 TOP_SPEED_M_S = 1.5
 """Unless the settings name another."""
 TERMINAL_PERIOD_S = 0.2
@@ -58,7 +59,7 @@ def demo(options: RunOptions, http_port: int, seconds: float | None) -> None:
             handler.addFilter(show.make_way)
             stack.callback(handler.removeFilter, show.make_way)
         robot = replace(
-            options, data=folder / "robot", join=relay.reroute(str(join)), base=base, auto_start=True
+            options, data=folder / "robot", join=relay.reroute(str(join)), base=base, box=camera.body_box()
         )
         run(
             robot,
@@ -93,7 +94,7 @@ class _Show:
         self._started_at_s = self._started_at_s or turn.now_s
         if turn.estimate.box:
             self._locked_at_s = min(self._locked_at_s, turn.now_s)
-        dropped = LINK.spell(max(turn.now_s - self._locked_at_s, 0)) is None
+        dropped = LINK.spell(max(turn.now_s - self._locked_at_s, 0) + LINK.up_s - FIRST_DROP_S) is None
         if dropped != self._dropped:
             self._dropped = dropped
             self._relay.drop() if dropped else self._relay.restore()

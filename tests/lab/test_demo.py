@@ -35,11 +35,11 @@ def running(*words, env=None):
 @posix
 @pytest.mark.parametrize("weights", [True, False])
 def test_the_real_client_and_server_follow_a_turned_back_into_an_outage(tmp_path, request, weights):
-    """The demo's person is locked on by their face, turns round and walks away."""
+    """The demo's person is boxed from behind, and walks away."""
     if weights:
         request.getfixturevalue("shared")
     env = {name: value for name, value in os.environ.items() if weights or name != "HEELER_MODELS"}
-    with running("demo", "--data", str(tmp_path), "--seconds", "120", env=env) as demo:
+    with running("demo", "--data", str(tmp_path), "--seconds", "60", env=env) as demo:
         said = ""
         for line in demo.stdout:
             said += line
@@ -51,7 +51,7 @@ def test_the_real_client_and_server_follow_a_turned_back_into_an_outage(tmp_path
         said += demo.stdout.read()
         assert demo.wait() == 0, said
     assert "Dashboard: http://127.0.0.1:" in said
-    assert float(re.search(r"Drove ([\d.]+) m.* 0 collisions", said)[1]) > 3
+    assert float(re.search(r"Drove ([\d.]+) m.* 0 collisions", said)[1]) > 2
     assert [path.name for path in tmp_path.iterdir()] == ["demo"]
 
 

@@ -5,6 +5,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -107,6 +108,9 @@ class World:
             left_behind = at_s - self._advanced_at_s > COMING_BACK_S
             turned_rad = min(max(turned_rad + (1 if left_behind else -1) * TURNING_RAD_S * dt_s, 0), math.pi)
         walked_s, asides = walked_s.copy(), asides.copy()
+        if turned_rad == math.pi and (way := self._way_into_view(at, heading_rad)) is not None:
+            eagerness = 0.0
+            asides[0] += way * min(SIDESTEP_M_S * dt_s / (abs(way) + 1e-9), 1)
         crowd = walked_s, asides, self.places, self._velocities
         _walk_on(
             self._scripts, self._ticks, *crowd, self.building.obstacles, at, step / dt_s, eagerness, dt_s
@@ -156,6 +160,20 @@ class World:
         # Never quite still, or a stranger who waits too could block the view for good.
         slack_m = patience_m + 0.2 * math.sin(at_s / 2) - abs(leader - robot)
         return min(max(slack_m / 0.3, -1.0), 1.0)
+
+    def _way_into_view(self, robot: complex, heading_rad: float) -> complex | None:
+        """From the leader straight to a spot in front of the robot, if there is such a way."""
+        leader = complex(self.places[0])
+        for range_m, bearing_rad in product((COMING_BACK_TO_M + 0.2, 1.1), (0, 0.35, -0.35)):
+            spot = robot + cmath.rect(range_m, heading_rad + bearing_rad)
+            past_robot = abs(nearest(np.array([[leader, spot + 1e-6]]), robot) - robot) > STRANGER_BERTH_M
+            if (
+                past_robot
+                and self.building.walkable(leader, spot, 0.25)
+                and self.building.in_sight(robot, spot)
+            ):
+                return spot - leader
+        return None
 
     def _placed(self, mount: Pose) -> tuple[complex, complex]:
         now = self._steps[-1]

@@ -141,10 +141,12 @@ def test_a_patient_leader_waits_for_the_robot_to_start_and_comes_back_when_it_st
     drive(world, Velocity(0.1, 0), 0.5)
     drive(world, Velocity.ZERO, 3)
     assert abs(world.moment(world.now_s).relative(0)) > 1.6
+    drive(world, Velocity(0, 0.8), 1)
     drive(world, Velocity.ZERO, 20)
+    assert abs(np.angle(world.moment(world.now_s).relative(0))) < 0.4
     moment = world.moment(world.now_s)
     assert abs(moment.relative(0)) < 1.6
-    assert math.cos(moment.stances[0].heading_rad - moment.heading_rad) < -0.9
+    assert math.cos(moment.stances[0].heading_rad - moment.heading_rad) < -0.7
 
 
 def test_routes_keep_the_face_in_view_through_changing_light():

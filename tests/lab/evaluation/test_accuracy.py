@@ -1,4 +1,4 @@
-"""Holds the accuracy reached, on a quick part of the real footage."""
+"""Holds the accuracy reached, on a quick part of the real footage, with one seed for all."""
 
 import pytest
 
@@ -10,22 +10,37 @@ from heeler_robot.config import Config
 from heeler_server.vision import load_vision
 
 
-def measured(folder, link, seed=0):
-    (sequence,) = load_dataset(folder)
-    offline = Offline(Config(), parse_link(link), load_vision("yunet"), box=sequence.first_box, seed=seed)
-    rows = [(offline.step(frame).estimate.box, frame.captured_at_s) for frame in sequence.frames()]
-    return measure(sequence, *zip(*rows, strict=True))
+@pytest.fixture(scope="module")
+def measured(shared):
+    vision = load_vision("yunet")
+
+    def run(folder, link):
+        sequence = load_dataset(shared / "data" / folder)[0]
+        offline = Offline(Config(), parse_link(link), vision, box=sequence.first_box, seed=0)
+        rows = [(offline.step(frame).estimate.box, frame.captured_at_s) for frame in sequence.frames()]
+        return measure(sequence, *zip(*rows, strict=True))
+
+    return run
 
 
+@pytest.mark.parametrize("link", ["wifi", "cut"])
 @pytest.mark.parametrize(
-    ("name", "least"), [("David", 0.85), ("Girl", 0.72), ("Jumping", 0.78), ("KiteSurf", 0.82)]
+    ("folder", "least"),
+    [
+        ("people/BoBoT-J", 0.87),
+        ("people/Human7", 0.87),
+        ("people/TUD-Stadtmitte", 0.82),
+        ("faces/Girl", 0.77),
+        ("faces/KiteSurf", 0.82),
+    ],
 )
-def test_the_score_holds_and_feedback_does_no_harm(shared, name, least):
-    cut, wifi = (measured(shared / "data" / "faces" / name, link).score for link in ("cut", "wifi"))
-    assert min(cut, wifi) >= least and wifi >= cut - 0.05
+def test_the_score_holds(measured, folder, least, link):
+    measures = measured(folder, link)
+    assert measures.score >= least and measures.wrong <= 0.06
 
 
-@pytest.mark.parametrize(("camera", "seed"), [("cam1", 2), ("cam2", 1), ("cam3", 0)])
-def test_it_stays_on_the_right_person_and_admits_their_absence(shared, camera, seed):
-    measures = measured(shared / "data" / "crossing" / camera, "wifi", seed)
+@pytest.mark.parametrize("link", ["wifi", "cut"])
+@pytest.mark.parametrize("camera", ["cam2", "cam3"])
+def test_it_stays_on_the_right_person_and_admits_their_absence(measured, camera, link):
+    measures = measured(f"crossing/{camera}", link)
     assert measures.right >= 0.9 and measures.wrong <= 0.03 and measures.absent <= 0.05

@@ -19,6 +19,8 @@ COAST_S, WALKING_M_S = 0.8, 0.15
 COAST_WATCH_WEIGHT = 0.5
 STILL_SHOWN_M, STILL_HEARD_M = 0.5, 0.17
 """A box or a return this near where the person was last seen means that they were covered or replaced."""
+SHOWN_AFTER_S, HEARD_AFTER_S = 0.5, 1.1
+"""How long after the last sighting each counts. A slow walker's own echo lingers for most of a second."""
 NEARER_SHARE = 0.8
 """A box that reappears at less than this share of the expected range is on whoever hid the person."""
 DRAGGED_S, DRAGGED_SD_M = 1.0, 0.4
@@ -114,10 +116,8 @@ class Guidance:
 
         sensors = floor.returns.fresh_sensors(now_s)
         self._sensors = max(self._sensors, sensors)
-        if not trusted and (place := self._search.vacated(now_s)) is not None:
-            shown = sighting and floor.person and abs(floor.person.place(at_s) - place) < STILL_SHOWN_M
-            if shown or floor.returns.points(Pose(place.real, place.imag, 0.0), STILL_HEARD_M).size:
-                self.interrupt()  # Somebody is still there, so the person did not walk out of view.
+        if not trusted and self._still_there(sighting, at_s, now_s):
+            self.interrupt()
         if percept.blind or sensors < max(self._sensors, 1):
             self.interrupt()
         elif floor.person and sighting and trusted:
@@ -157,6 +157,16 @@ class Guidance:
             ), UNSEEN
         looked_s = 0.0 if self._lost_at_s is None else now_s - self._lost_at_s - PAUSE_AFTER_LOSS_S
         return self._look(place, looked_s, 0.0, motion), UNSEEN
+
+    def _still_there(self, sighting: Sighting | None, at_s: float, now_s: float) -> bool:
+        """Whether somebody is where the person was last seen, who therefore did not walk out of view."""
+        person, place = self.floor.person, self._search.vacated(now_s, SHOWN_AFTER_S)
+        if sighting and person and place is not None and abs(person.place(at_s) - place) < STILL_SHOWN_M:
+            return True
+        place = self._search.vacated(now_s, HEARD_AFTER_S)
+        if place is None:
+            return False
+        return bool(self.floor.returns.points(Pose(place.real, place.imag, 0.0), STILL_HEARD_M).size)
 
     def _on_a_passer_by(self, percept: Percept) -> bool:
         """Whether a box that has just reappeared is too near to be the person who was hidden."""

@@ -31,7 +31,6 @@ LOOK_FROM_M, LOOK_AHEAD_M, BEND_RAD = 1.1, 2.0, math.radians(35)
 """From this far before its goal the base looks along their way, which is taken to have gone on bending."""
 HIDDEN_WEIGHT = 0.01
 """How much it counts to face somebody who went behind something."""
-VACATING_S = 0.5
 
 
 class _Sight(NamedTuple):
@@ -103,9 +102,9 @@ class CornerSearch:
         weight = 1.0 if abs(place - motion.at) < LOOK_FROM_M else HIDDEN_WEIGHT
         return Goal(place, pace_m_s * onward, 0.0, top_m_s, watch, None, weight, known_floor_only=True)
 
-    def vacated(self, now_s: float) -> complex | None:
-        """Where the person was last seen, once somebody who walked on has had time to leave it."""
-        if self._sights and now_s - self._sights[-1].at_s > VACATING_S:
+    def vacated(self, now_s: float, after_s: float) -> complex | None:
+        """Where the person was last seen, if that is over `after_s` ago."""
+        if self._sights and now_s - self._sights[-1].at_s > after_s:
             return self._sights[-1].place
         return None
 

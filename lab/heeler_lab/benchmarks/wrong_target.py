@@ -55,6 +55,8 @@ class _OpenFloor:
 def play(shots: Iterator[Shot], config: Config, link: LinkProfile, vision: Vision, seed: int = 0) -> Advance:
     """Run the robot's loop and a simulated Pioneer on the clip, from its first true box."""
     first = next(shots)
+    # The picture never moves with the wheels, and a stop for that would hide a wrong advance.
+    config = config.model_copy(update={"camera": config.camera.model_copy(update={"check_motion": False})})
     pilot = Pilot(virtual_base(SimulatedPioneer(_OpenFloor()), config.safety), config.camera, config.follow)
     run = Offline(config, link, vision, seed=seed, box=first.target, pilot=pilot)
     steps = ((shot.target, run.step(shot.frame)) for shot in chain([first], shots))

@@ -211,9 +211,9 @@ class TargetBelief:
             if (face or 0) < TUNING.recognised:
                 self._find = None
                 return False
-        return (
-            place > TUNING.same_box or recognition.knows_face(track) or self._find_has_held(track, imagined)
-        )
+        if place > TUNING.same_box or recognition.knows_face(track):
+            return True
+        return not recognition.could_know_face(track) and self._find_has_held(track, imagined)
 
     def _needs_face(self, track: PersonTrack, place: float, claim: _Claim) -> bool:
         """Among people in uniform, only a face finds the target again, and the robot is seldom overruled."""

@@ -62,6 +62,11 @@ class Recognition:
         """The face model alone vouches for the track."""
         return (self._clear_likeness(track) or 0) >= TUNING.recognised
 
+    def could_know_face(self, track: PersonTrack) -> bool:
+        """Both faces are so clear that the target would be recognised, so clothes cannot stand in."""
+        quality = min(track.face_looks.quality if track.face_looks else 0, self.looks.faces.quality)
+        return quality >= 2 * TUNING.clear_face and track.measurement.picture.vision.recognises
+
     def doubts_face(self, track: PersonTrack) -> bool:
         """A clear face is more a stranger's than theirs, if not enough to outweigh all the rest."""
         likeness = self._clear_likeness(track)

@@ -60,3 +60,10 @@ def test_noise_depends_on_time_and_not_on_frames(steps):
 def test_overlap_is_shared_area_over_the_geometric_mean():
     assert Box(0, 0, 4, 4).overlap(Box(2, 2, 8, 8)) == pytest.approx(4 / 32)
     assert Box(0, 0, 4, 4).overlap(Box(4, 0, 4, 4)) == 0
+
+
+def test_a_place_carried_behind_the_camera_stays_finite():
+    places, turn = np.array([[300.0, 200.0]]), np.array([[1.1, 0, -90], [0.1, 1, -20], [-0.004, 0, 0.9]])
+    for _ in range(200):
+        motion.carry(places, turn)
+    assert np.isfinite(places).all()

@@ -12,6 +12,8 @@ from heeler.types.box import MIN_SIDE_PX, Box
 REFERENCE_RATE_HZ = 30
 """The frame rate for which `MotionSettings` states its noise."""
 LONGEST_STEP_S = 0.5
+FAR_PX = 1e5
+"""What a long turn carries behind the camera is held here, or each further turn would overflow."""
 """A longer gap between frames says no more about where the target went."""
 
 
@@ -50,6 +52,7 @@ def carry(states: Floats, warp: Warp) -> None:
     """Move each particle, in place, as the camera's own motion moved the scene (van Hoof 2011, 4.4)."""
     moved = states[:, :2] @ warp[:, :2].T + warp[:, 2]
     states[:, :2] = moved[:, :2] / np.maximum(moved[:, 2:] * np.sign(warp[2, 2]), 1e-6) * np.sign(warp[2, 2])
+    states[:, :2] = states[:, :2].clip(-FAR_PX, FAR_PX)
 
 
 def carried(box: Box, warp: Warp) -> Box:

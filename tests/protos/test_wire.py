@@ -9,10 +9,10 @@ from pydantic import BaseModel
 
 from heeler.errors import HeelerError
 from heeler.types.box import Box
-from heeler.types.detection import Kind
+from heeler.types.detection import Detection, Kind
 from heeler.types.estimate import LOST, Estimate, State
 from heeler.types.lock import LockState
-from heeler.types.messages import Action, BaseStatus, Command, Detection, Feedback, Offer, Refusal, Status
+from heeler.types.messages import Action, BaseStatus, Command, Feedback, Offer, Refusal, Status
 from heeler.types.names import check_name
 from heeler_protos import convert
 from heeler_protos.join import Address, Join

@@ -9,8 +9,8 @@ import tomli_w
 from heeler.room.camera import CalibratedCamera
 from heeler.room.head import CHEST_BELOW_M, FACE_SIZE_M, MOUTH_BELOW_M
 from heeler.types.box import Box
+from heeler.types.detection import Detection
 from heeler.types.frame import Frame
-from heeler.types.messages import Detection
 from support.footage import write_video
 
 SIZE = (320, 240)

@@ -12,9 +12,9 @@ from heeler.errors import HeelerError
 from heeler.room.tracker import FaceFinder
 from heeler.tracker import Tracker
 from heeler.types.box import Box
+from heeler.types.detection import Detection
 from heeler.types.estimate import State
 from heeler.types.frame import Frame
-from heeler.types.messages import Detection
 
 _DETECT_EVERY = 3
 _CONFIRMATIONS = 2

@@ -10,7 +10,7 @@ from heeler.room.camera import CalibratedCamera
 from heeler.room.head import FACE_SIZE_M
 from heeler.room.people import FaceRays, Faces
 from heeler.types.arrays import Floats
-from heeler.types.messages import Detection
+from heeler.types.detection import Detection
 
 _MEET_M = 0.025
 _LEAST_AGREEMENT = 0.35

@@ -9,7 +9,7 @@ import cv2.data
 
 from heeler.types.arrays import Image
 from heeler.types.box import Box
-from heeler.types.messages import Detection
+from heeler.types.detection import Detection
 
 _MODES = {"still": (1.1, 3, 0), "video": (1.2, 2, cv2.CASCADE_DO_CANNY_PRUNING)}
 """Scale factor, fewest neighbours, flags."""

@@ -6,9 +6,10 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from heeler.types.box import Box
+from heeler.types.detection import Detection
 from heeler.types.estimate import Estimate
 from heeler.types.lock import LockState
-from heeler.types.messages import Action, Detection
+from heeler.types.messages import Action
 from heeler_server.fleet.commands import Request
 from heeler_server.fleet.fleet import Fleet
 from heeler_server.fleet.views import Picture, RobotView, ServerView, TimelinePoint

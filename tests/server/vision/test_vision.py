@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from heeler import Box, HeelerError
-from heeler.types.messages import Detection
+from heeler.types.detection import Detection
 from heeler_server.vision import load_vision, weights
 from heeler_server.vision.haar import detect_haar, most_neighbours
 from support.stage import PEOPLE, WALL, head_at, scene

@@ -6,7 +6,7 @@ import numpy as np
 
 from heeler.room.camera import CalibratedCamera
 from heeler.types.arrays import Boxes, Floats
-from heeler.types.messages import Detection
+from heeler.types.detection import Detection
 
 FACE_SIZE_M = np.array([0.15, 0.18])
 """Width and height of a detector's box. Seen from all round, its centre is the centre of the head."""

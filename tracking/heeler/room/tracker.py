@@ -17,9 +17,9 @@ from heeler.room.walker import Walker
 from heeler.settings import TrackerSettings
 from heeler.types.arrays import Floats, Image
 from heeler.types.box import Box
+from heeler.types.detection import Detection
 from heeler.types.estimate import State
 from heeler.types.frame import Frame
-from heeler.types.messages import Detection
 
 _UNSEEN_S = 0.8
 _UNPLACED_S = 3.0

@@ -143,7 +143,7 @@ class FollowingRobot:
         def advancing() -> bool:
             if self.process.poll() is not None:
                 raise HeelerError(f"`heeler follow` ended. It said:\n{self.said()}")
-            if "Waiting." in self.said().rstrip().rpartition("\n")[2]:
+            if "Waiting." in self.said().rpartition("Following.")[2] and not self.latch.reason():
                 self.terminal.write(b"c")  # After a gap in the picture, an operator says who it is.
             return min(self.pioneer.setpoint.speed_m_s, self.pioneer.velocity.speed_m_s) > 0.15
 

@@ -92,7 +92,7 @@ async def _serve(options: ServerOptions, ready: Callable[[Trust], None], stop: t
             return
         threading.Thread(target=supply.watch, args=[stop], name="weights", daemon=True).start()
 
-        store = stack.enter_context(BankStore(options.data))
+        store = stack.enter_context(BankStore(options.data, robot_data=options.robot_data))
         workers = min(os.cpu_count() or 1, MAX_WORKERS) * (
             WAITING_WORKERS if cluster or device != "cpu" else 1
         )

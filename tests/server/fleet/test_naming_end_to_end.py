@@ -11,6 +11,8 @@ from matplotlib import cbook
 
 from heeler.types.frame import Frame
 from heeler_robot.bank.folder import BankFolder
+from heeler_robot.cameras.camera import FrameSource
+from heeler_robot.cameras.lens import CameraSettings
 from heeler_robot.run import RunOptions, run
 from heeler_server.local import local_server
 from support.dashboard import wait_until
@@ -37,9 +39,8 @@ def following(join, data):
                 return
             yield Frame(index, time.monotonic(), np.roll(image, round(3 * np.sin(index / 3)), axis=1))
 
-    thread = threading.Thread(
-        target=run, args=(RunOptions(data, join=join, name="rex"), nullcontext(frames()))
-    )
+    camera = nullcontext(FrameSource(frames(), CameraSettings(check_motion=False)))
+    thread = threading.Thread(target=run, args=(RunOptions(data, join=join, name="rex"), camera))
     thread.start()
     try:
         yield

@@ -24,13 +24,21 @@ class Latch:
         self.unsaved = self.unsaved or reason
         with suppress(OSError):
             make_folder(self.path.parent)
-            with self.path.open("x", encoding="utf-8") as file:
-                json.dump({"version": VERSION, "reason": self.unsaved}, file)
-                file.flush()
-                os.fsync(file.fileno())
-            sync_folder(self.path.parent)
-        if os.path.lexists(self.path):  # A full disk leaves it empty, which will do.
+            if not os.path.lexists(self.path):
+                self._save(self.unsaved)
+        if os.path.lexists(self.path):
             self.unsaved = None
+
+    def _save(self, reason: str) -> None:
+        """Through a draft, so that no other process reads the file before its reason is in it."""
+        draft = self.path.with_suffix(f".{os.getpid()}")
+        draft.touch()
+        with suppress(OSError):  # A full disk leaves it empty, which will do.
+            draft.write_text(json.dumps({"version": VERSION, "reason": reason}), encoding="utf-8")
+        draft.replace(self.path)
+        with self.path.open("ab") as file:
+            os.fsync(file.fileno())
+        sync_folder(self.path.parent)
 
     def clear(self) -> None:
         self.unsaved = None

@@ -28,7 +28,7 @@ from heeler_server.web import create_app, http_config
 
 FRAME_SIZE = (640, 480)
 BYSTANDER = Box(500, 330, 80, 80)
-BYSTANDERS_BODY = Box(470, 320, 140, 160)
+BYSTANDERS_BODY = Box(485, 320, 125, 160)  # to the right of every target_box
 
 
 def wait_until(condition, seconds=30):

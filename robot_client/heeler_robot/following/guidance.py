@@ -137,6 +137,9 @@ class Guidance:
         if percept.sighting and trusted and last.range_m:
             return goal, None
         if percept.sighting:
+            way_on = drives_unseen and last.range_m and self._search.goal(motion, top_m_s, 0.0, now_s)
+            if way_on and abs(place - motion.at) > abs(way_on.place - motion.at):
+                return way_on._replace(watch=place, velocity=person.velocity, watch_weight=1.0), None
             return goal._replace(top_speed_m_s=0.0), UNSIZED if trusted else UNVERIFIED
 
         at_edge = self._at_edge(last)

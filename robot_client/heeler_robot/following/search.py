@@ -98,7 +98,7 @@ class CornerSearch:
         if spent or unseen_s > LONGEST_S or abs(place - motion.at) < ARRIVED_M:
             self.ending = Ending(now_s, last.place + LOOK_AHEAD_M * onward)
             return None
-        top_m_s = min(top_speed_m_s, max(SPEED_M_S, CATCHING_UP * pace_m_s * (unseen_s < AT_PACE_S)))
+        top_m_s = min(top_speed_m_s, max(SPEED_M_S, CATCHING_UP * pace_m_s))
         weight = 1.0 if abs(place - motion.at) < LOOK_FROM_M else HIDDEN_WEIGHT
         return Goal(place, pace_m_s * onward, 0.0, top_m_s, watch, None, weight, known_floor_only=True)
 

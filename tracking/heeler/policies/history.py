@@ -23,6 +23,8 @@ class BufferedFrame:
     """The camera's motion since the moment before."""
     box: Box | None = None
     """Where the present track had the target."""
+    reported: Box | None = None
+    """The estimate's box then. A restart of the filter leaves it alone."""
     awaited: bool = False
     """An answer about this frame is on its way."""
 

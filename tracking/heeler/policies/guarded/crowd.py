@@ -69,6 +69,10 @@ class Crowd:
         others = (person.box for person in lately if person.box.overlap(body) < TUNING.aligned)
         return is_clear(body, [*(person.box for person in self.present), *others])
 
+    def had_company(self, now_s: float) -> bool:
+        """Whether a look has lately found more than one person."""
+        return any(now_s - one.in_company_at_s < TUNING.patience_s for one in self.present + self._absent)
+
     def target_is(self, body: Box) -> None:
         for person in self.present:
             person.bystander = person.box.intersection(body) is None

@@ -1,4 +1,4 @@
-"""Stands in for a silent server: a few times a second it finds the people near the target, and checks one."""
+"""The robot's own check: a few times a second it finds the people near the target, and identifies one."""
 
 import math
 from dataclasses import dataclass, replace
@@ -17,7 +17,8 @@ from heeler.types.box import Box
 from heeler.types.frame import Frame
 
 EMBEDDINGS_PER_S, EMBEDDINGS_IN_A_ROW = 5, 10
-"""The most that the embedding network may cost."""
+"""The most that the embedding network may cost. While a server answers, it gets `HELPED_SHARE` of that."""
+HELPED_SHARE = 0.4
 YOUNG_GALLERY = 5
 """With fewer views than this, more are taken sooner."""
 
@@ -43,6 +44,8 @@ class Presence(Enum):
     """No detection is theirs, but what is at the expected place looks like them."""
     NOBODY = auto()
     """Nobody is detected at the expected place."""
+    HIDDEN = auto()
+    """Somebody nearer has stepped in front of the expected place."""
     UNKNOWN = auto()
     STRANGER = auto()
     """Somebody else is at the expected place."""
@@ -72,6 +75,8 @@ class Lookout:
         self.crowd = Crowd()
         self._hypotheses = hypotheses
         self._embeddings = Allowance(EMBEDDINGS_PER_S, EMBEDDINGS_IN_A_ROW)
+        self._cost = 1.0
+        """Of an embedding, out of that allowance."""
         self._surveys = Periodic(3 * TUNING.look_period_s)
         self._rounds = Periodic(MEMORY_S / 2, hypotheses.seen_at_s)
         self._learned_at_s = -math.inf
@@ -87,9 +92,15 @@ class Lookout:
         self.crowd.target_is(body)
         self._at_risk = self._contested = False
 
-    def look(self, networks: Networks, frame: Frame, expected: Box, hold: Hold) -> LookResult:
+    @property
+    def at_risk(self) -> bool:
+        """The last look was not sure of the target, or found somebody against them."""
+        return self._at_risk
+
+    def look(self, networks: Networks, frame: Frame, expected: Box, hold: Hold, alone: bool) -> LookResult:
         """`expected` is the target's body, as the filter has it or as it is predicted."""
         assert networks.detector and networks.embedder
+        self._cost = 1 if alone else 1 / HELPED_SHARE
         now_s, steady = frame.captured_at_s, hold in (Hold.STEADY, Hold.KNOWN)
         watched, boxes = self._detect(networks.detector, frame, expected, hold)
         self.crowd.update(boxes, now_s, lambda box: steady or self._hypotheses.could_be(box, now_s))
@@ -100,33 +111,45 @@ class Lookout:
         replaced = hold is Hold.LOOSE and not (
             under and under.box.overlap(expected) > (1 + TUNING.aligned) / 2
         )
+        hidden = hold is not Hold.NONE and self._is_hidden(expected, boxes)
         self._contested |= replaced or not clear or hold is Hold.NONE
-        self._at_risk |= not (steady and under and clear)
+        self._at_risk |= hidden or not (steady and under and clear)
         if hold is Hold.KNOWN and under and not self._contested:
             self._at_risk = False
 
         seen = LookResult(Presence.UNKNOWN if under else Presence.NOBODY, watched, boxes)
         if under and not (self._at_risk or self._learning_is_due(now_s)):
             self.crowd.target_is(under.box)
-            self._study(networks, frame, under.box)
+            if alone:
+                self._study(networks, frame, under.box)
             return replace(seen, finding=Presence.HERE, body=under.box, reachable=True)
-        if (not self.gallery and self.gallery.embed_one(networks.embedder)) or not self._embeddings.take(
-            now_s
-        ):
+        if hidden and self.crowd.had_company(now_s):
+            self._contested = True
+            return replace(seen, finding=Presence.HIDDEN)
+        if not self.gallery and self.gallery.embed_one(networks.embedder):
             return seen
+        if not self._embeddings.take(now_s, cost=self._cost):
+            return replace(seen, finding=Presence.PERHAPS, body=under.box) if under and steady else seen
         suspect = self.crowd.next_suspect(expected, now_s) if self._at_risk else under
         if hold is not Hold.NONE and under is None and (suspect is None or self._misses % 2):
             # The detector misses people who are blurred or half hidden.
             (view,) = networks.embedder.embed(frame.image, [expected])
-            return (
-                replace(seen, finding=Presence.SUPPORTED)
-                if self.gallery.likeness(view) >= TUNING.same_person
-                else seen
-            )
+            supported = self.gallery.likeness(view) >= self._certain_likeness
+            return replace(seen, finding=Presence.SUPPORTED) if supported else seen
         if suspect is None:
             self.gallery.embed_one(networks.embedder)
             return seen
         return self._check(networks.embedder, frame, suspect, expected, hold, seen)
+
+    @property
+    def _certain_likeness(self) -> float:
+        return max(TUNING.same_person, self.gallery.usual_likeness - TUNING.margin)
+
+    def _is_hidden(self, expected: Box, people: list[Box]) -> bool:
+        """Whether all who are at the expected place are larger than the target can have become."""
+        last = self._hypotheses.last
+        there = [box for box in people if (part := box.intersection(expected)) and part.area > expected.area / 2]
+        return bool(there) and all(box.side > TUNING.nearer * last.side and box.h > 1.1 * last.h for box in there)
 
     def _detect(
         self, detector: PersonDetector, frame: Frame, expected: Box, hold: Hold
@@ -154,7 +177,7 @@ class Lookout:
             0.5 if hold is Hold.NONE else 1 if self._contested else 1.5
         )
         passes = likeness + TUNING.continuity * continuity >= TUNING.same_person
-        certain = likeness >= max(TUNING.same_person, self.gallery.usual_likeness - TUNING.margin)
+        certain = likeness >= self._certain_likeness
         under = suspect is self.crowd.at(expected)
         suspect.checked_at_s = now_s
         if not (passes or (hold is Hold.KNOWN and not self._at_risk)):
@@ -172,7 +195,8 @@ class Lookout:
         return replace(seen, finding=Presence.HERE, body=suspect.box, reachable=reachable)
 
     def _learning_is_due(self, now_s: float) -> bool:
-        return now_s - self._learned_at_s >= TUNING.check_period_s * min(len(self.gallery) / YOUNG_GALLERY, 1)
+        period_s = TUNING.check_period_s * self._cost * min(len(self.gallery) / YOUNG_GALLERY, 1)
+        return now_s - self._learned_at_s >= period_s
 
     def _study(self, networks: Networks, frame: Frame, body: Box) -> None:
         """Use a quiet moment to learn who else is about, and how they and the target look."""

@@ -1,10 +1,12 @@
 """The default policy: a short-term tracker, kept honest by the server or else by the robot itself."""
 
 import math
+from dataclasses import replace
 
 from heeler.bank.target_memory import TargetMemory
 from heeler.bank.templates import likeness
-from heeler.filtering.smoothing import Periodic
+from heeler.filtering.motion import carried
+from heeler.filtering.smoothing import Allowance, Periodic
 from heeler.policies.guarded.assurance import Assurance, Continuity
 from heeler.policies.guarded.crops import find_owner
 from heeler.policies.guarded.lookout import Hold, LookResult, Presence
@@ -23,6 +25,9 @@ MEETING_PERIOD_S = 1.0
 """Between attempts to find the person whom a box is part of."""
 SEARCH_PERIOD_S = 0.09
 """Between steps of the search by templates, when a detector is searching too."""
+DOUBT_PERIOD_S = 0.09
+DOUBTS_PER_S, DOUBTS_IN_A_ROW = 2, 15
+"""How soon a doubt brings the next look at a body, and the most extra looks that doubts may cost."""
 BANK_PERIOD_S = 0.3
 """Detections closer together than this teach the bank nothing new."""
 
@@ -37,7 +42,9 @@ class GuardedPolicy(GuardedTrack):
     def _forget_target(self) -> None:
         super()._forget_target()
         self._meeting = Periodic(MEETING_PERIOD_S)
-        self._looking, self._matching = Periodic(TUNING.look_period_s), Periodic(TUNING.look_period_s)
+        self._matching, self._doubts = Periodic(TUNING.look_period_s), Allowance(DOUBTS_PER_S, DOUBTS_IN_A_ROW)
+        self._looked_at_s = self._sighted_at_s = self._unsighted_at_s = -math.inf
+        """The last look, and the last frames in which a detector did and did not find the body."""
         self._searching, self._banking = Periodic(SEARCH_PERIOD_S), Periodic(BANK_PERIOD_S)
         self._heard_at_s = -math.inf
         self._unproven = False
@@ -82,6 +89,11 @@ class GuardedPolicy(GuardedTrack):
         if self.phase is Phase.SEARCHING:
             box = self._person and self._person.predicted(frame)
             self.estimate = Estimate(State.COASTING, box, 0.0) if box else LOST
+        elif self.kind is Kind.BODY and self.estimate.box and self._unsighted_at_s > self._sighted_at_s:
+            # The filter holds on to a doorpost or a passer-by as surely as to the person.
+            self.estimate = replace(self.estimate, state=State.COASTING)
+            self.loss_cause = "the detector does not find the person there"
+        moment.reported = self.estimate.box
 
     def correct(self, moment: BufferedFrame, feedback: Feedback) -> None:
         frame, at_s = moment.frame, moment.frame.captured_at_s
@@ -89,6 +101,13 @@ class GuardedPolicy(GuardedTrack):
         if self._unproven and (feedback.target or feedback.contradicted):
             self.memory, self._unproven = TargetMemory(self.settings.bank), feedback.target is None
         held = self._held(moment)
+        if self.kind is Kind.BODY and self._reached and self._sighted_at_s > at_s:
+            if self._confirm_own_sighting(moment, feedback):
+                return
+        elif feedback.bears_out:
+            self._sighted_at_s = at_s
+        elif held:
+            self._unsighted_at_s = max(self._unsighted_at_s, at_s)
         if feedback.contradicted and held:
             self._distractors.reject(frame, held)
         if feedback.target and self.target_id == NO_TARGET:
@@ -116,6 +135,21 @@ class GuardedPolicy(GuardedTrack):
         if feedback.bears_out and self._assurance.vouched and (box := self._held(moment)):
             self._note_scene(frame, box, feedback)
 
+    def _confirm_own_sighting(self, moment: BufferedFrame, feedback: Feedback) -> bool:
+        """The robot has detected the body since that frame, so an answer that agrees only says who it is."""
+        frame, target, box = moment.frame, feedback.target, self.estimate.box
+        if not (target and box):
+            return False
+        since = self.history.warp_since(frame.index)
+        then = self._assurance.vouched and moment.reported and moment.reported.overlap(target) >= TUNING.aligned
+        if not (then or box.overlap(target if since is None else carried(target, since)) >= TUNING.aligned):
+            return False
+        self._remember(frame, target)
+        self._assurance.vouch(frame.captured_at_s)
+        self._distractors.acquit(frame, target)
+        self._note_scene(frame, target, feedback)
+        return True
+
     def _guesses_the_head(self, feedback: Feedback) -> bool:
         """With no face in view the server goes by the body's outline, and the filter knows better."""
         return self.kind is Kind.FACE and feedback.face is None and not feedback.contradicted
@@ -127,8 +161,9 @@ class GuardedPolicy(GuardedTrack):
         faces = [each.box for each in feedback.detections if each.kind is not Kind.BODY]
         if feedback.body and not self._person and owner(box, [feedback.body]):
             self._person = FollowedPerson(self._rng, frame, box, feedback.body)
-        if feedback.body and self._person:
+        if feedback.body and self._person and self._sighted_at_s <= frame.captured_at_s:
             self._person.sighted(frame.captured_at_s, box, feedback.body, since)
+        if feedback.body and self._person:
             self._person.shown(frame, feedback.body, people)
         self._distractors.note(frame, box, people if self.kind is Kind.BODY else faces, since)
 
@@ -144,8 +179,8 @@ class GuardedPolicy(GuardedTrack):
         """The robot's own work on the newest frame: at most one look, search or match."""
         frame, now_s = moment.frame, moment.frame.captured_at_s
         alone = self._alone(frame)
-        person = self._person if alone and self._has_lookout else None
-        if person and self._looking.due(now_s):
+        person = self._person if self._has_lookout and (alone or self.kind is Kind.BODY) else None
+        if person and self._look_is_due(person, now_s, alone):
             self._look(person, moment)
         elif self.kind is Kind.BODY and (person or not alone):
             pass  # a detector knows bodies better than templates do
@@ -156,6 +191,14 @@ class GuardedPolicy(GuardedTrack):
             if alone and self._person is None and self.identified:
                 self._meet(frame, self.estimate.box)
             self._match(frame, self.estimate.box, bears_out=not person)
+
+    def _look_is_due(self, person: FollowedPerson, now_s: float, alone: bool) -> bool:
+        since_s = now_s - self._looked_at_s
+        if since_s >= (TUNING.look_period_s if alone else TUNING.helped_period_s):
+            return True
+        unsure = self.estimate.confidence < TUNING.doubt or self._unsighted_at_s > self._sighted_at_s
+        in_doubt = self.kind is Kind.BODY and (unsure or person.lookout.at_risk)
+        return in_doubt and since_s >= DOUBT_PERIOD_S and self._doubts.take(now_s)
 
     def _meet(self, frame: Frame, box: Box, vouched: bool = False) -> None:
         """Find out whose face or body is in `box`, and who else is there."""
@@ -172,8 +215,10 @@ class GuardedPolicy(GuardedTrack):
         box = self.estimate.box if self._reached else None
         expected = person.body_of(box) if box else person.hypotheses.predicted(now_s)
         hold = self._hold(now_s)
-        seen = person.lookout.look(self.networks, frame, expected, hold)
+        seen = person.lookout.look(self.networks, frame, expected, hold, self._alone(frame))
+        self._looked_at_s = now_s
         if seen.body is None:
+            self._unsighted_at_s = now_s
             self._look_in_vain(person, frame, box, seen)
             return
         continues = seen.body.overlap(expected) >= TUNING.agreement
@@ -184,14 +229,17 @@ class GuardedPolicy(GuardedTrack):
             assurance.hesitate()
             if hold is Hold.LOOSE:
                 assurance.shake()
+            if box and seen.body.overlap(expected) < TUNING.aligned and person.lookout.crowd.had_company(now_s):
+                self._unsighted_at_s = now_s
+                return
             if box and not continues:
                 return
         elif assurance.vouched and continues:
             assurance.bear_out(now_s)
         else:
             assurance.recognise(now_s, seen.reachable)
-        box = self._follow_body(person, moment, seen.body)
-        person.sighted(now_s, box, seen.body, surely=assurance.vouched or seen.finding is Presence.HERE)
+        box, self._sighted_at_s = self._follow_body(person, moment, seen.body), now_s
+        person.sighted(now_s, self.estimate.box or box, seen.body, surely=assurance.vouched or seen.finding is Presence.HERE)
         if self.kind is Kind.BODY and self.identified and seen.finding is Presence.HERE:
             self.memory.glimpse(frame, box)
             self._distractors.note(frame, box, (), None)
@@ -208,7 +256,10 @@ class GuardedPolicy(GuardedTrack):
         now_s, supported = frame.captured_at_s, seen.finding is Presence.SUPPORTED
         if box and seen.finding is Presence.NOBODY and self._assurance.vouched:
             supported = likeness(frame.image, box, self.memory.looks(frame, self.stored)) >= TUNING.convincing
+        if box and seen.finding is Presence.HIDDEN and self.kind is Kind.BODY:
+            self._lose("somebody is in front of the target")
         if box and supported:
+            self._sighted_at_s = now_s if seen.finding is Presence.SUPPORTED else self._sighted_at_s
             self._assurance.bear_out(now_s)
             if self._assurance.vouched:
                 person.sighted(now_s, box, person.body_of(box))

@@ -31,9 +31,13 @@ class Gallery:
         self.embedder, self.vectors = embedder, NO_EMBEDDINGS
         self.quality = 0.0
         """That of the best view."""
+        self.proven = 0.0
+        """That of the best pair of views that match. One glimpse may be of a profile, or of no face at all."""
         self._size = size
 
     def add(self, vector: Floats, quality: float = 1.0) -> None:
+        if self.quality and self.embedder.cosines.likeness(float(max(self.vectors @ vector))) >= TUNING.recognised:
+            self.proven = max(self.proven, min(self.quality, quality))
         self.quality = max(self.quality, quality)
         self.vectors = np.vstack([*self.vectors, vector])
         if len(self.vectors) > self._size:

@@ -132,7 +132,7 @@ class TargetBelief:
         """How surely the track is where the target has to be. It is 1 only for their own, unbroken."""
         if self._bystanders.knows(track):
             return 0.0  # they may have stepped into that place
-        if track is self.track and track.unbroken_since_s <= self._found_at_s:
+        if track is self.track and track.unmissed_since_s <= self._found_at_s:
             return 1.0
         by_trail = self._trail.affinity(track.measurement) * math.exp(-self._trail.unseen_s / TUNING.trail_s)
         doubted_s = self._doubted_s(track.measurement.picture)

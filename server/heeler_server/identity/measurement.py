@@ -140,8 +140,15 @@ class Measurement:
         side, eyes = self.face.box.side, self.face.landmarks[:2]
         size = np.interp(side * self.picture.scale, (10, 20, 30, 48), (0.05, 0.25, 0.7, 1))
         clarity = np.interp(self.face.score, (0.6, 0.85, 0.92), (0.1, 0.5, 1)) if eyes else 0.5
-        frontal = np.interp(math.dist(*eyes) / side, (0.12, 0.33), (0.3, 1)) if eyes else 1
-        return float(size * clarity * frontal)
+        return float(size * clarity * (_frontal(self.face) if eyes else 1))
+
+
+def _frontal(face: Detection) -> float:
+    """As a head turns, its eyes close up and its nose leaves the middle between them."""
+    left, right, nose = (complex(*point) for point in face.landmarks[:3])
+    aside = abs(((nose - left) / (right - left or 1)).real - 0.5)
+    by_eyes = np.interp(abs(right - left) / face.box.side, (0.12, 0.33), (0.3, 1))
+    return float(min(by_eyes, np.interp(aside, (0.35, 0.7), (1, 0.25))))
 
 
 def assign(affinities: Floats, least: float) -> dict[int, int]:

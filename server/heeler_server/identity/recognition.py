@@ -64,17 +64,17 @@ class Recognition:
 
     def could_know_face(self, track: PersonTrack) -> bool:
         """Both faces are so clear that the target would be recognised, so clothes cannot stand in."""
-        quality = min(track.face_looks.quality if track.face_looks else 0, self.looks.faces.quality)
+        quality = min(track.face_looks.quality if track.face_looks else 0, self.looks.faces.proven)
         return quality >= 2 * TUNING.clear_face and track.measurement.picture.vision.recognises
 
     def doubts_face(self, track: PersonTrack) -> bool:
         """A clear face is more a stranger's than theirs, if not enough to outweigh all the rest."""
         likeness = self._clear_likeness(track)
-        return likeness is not None and likeness < EVEN_FACE and self.looks.faces.quality >= TUNING.clear_face
+        return likeness is not None and likeness < EVEN_FACE and self.looks.faces.proven >= TUNING.clear_face
 
     def rejects_face(self, track: PersonTrack, place: float) -> bool:
         plain = track.measurement.picture.vision.recognises and self._by_face(track) < -2 * TUNING.certain
-        return plain and not self._is_turning(track, place)
+        return plain and self.doubts_face(track) and not self._is_turning(track, place)
 
     @staticmethod
     def _is_turning(track: PersonTrack, place: float) -> bool:
@@ -98,7 +98,8 @@ class Recognition:
         face, picture = track.face_looks, track.measurement.picture
         if face is None or (mine := self.looks.faces.likeness(face.vector)) is None:
             return 0.0
-        weight = TUNING.face_weight * min(face.quality, self.looks.faces.quality) ** 0.7
+        known = self.looks.faces.quality if mine > EVEN_FACE else self.looks.faces.proven
+        weight = TUNING.face_weight * min(face.quality, known) ** 0.7
         if not picture.vision.recognises:  # any turn of the head spoils a match of mere edges
             return 0.0 if theirs is None else weight * min(mine - theirs, 0)
         # A match fades and ends with the face, so it cannot vouch for whoever the track slips onto.

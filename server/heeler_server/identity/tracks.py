@@ -90,6 +90,8 @@ class PersonTrack:
         self.trail = Trail(measurement)
         self.first_seen_at_s = self.unbroken_since_s = measurement.picture.at_s
         """Since the second of these, no link has been in doubt."""
+        self.unmissed_since_s = measurement.picture.at_s
+        """Nor, since this, has any look failed to find it."""
         self.was_sure = measurement.is_sure
         """Some detection of it was more than faint."""
         self.misses = 0
@@ -110,6 +112,7 @@ class PersonTrack:
         if not clean:
             self.unbroken_since_s = measurement.picture.at_s
         if not clean or self.misses:
+            self.unmissed_since_s = measurement.picture.at_s
             self.body_looks = self.face_looks = None
         self.measurement, self.misses = measurement, 0
         self.was_sure |= measurement.is_sure

@@ -115,6 +115,7 @@ def _checked(written: Any, model: type[BaseModel], path: Path, prefix: str) -> A
             value = _checked(value, section, path, f"{prefix}{key}.")
         elif get_origin(field.annotation) is Literal and isinstance(value, str):
             value = value.strip().lower().replace("_", "-")
+            value = next((choice for choice in get_args(field.annotation) if str(choice) == value), value)
         elif isinstance(value, bool) and field.annotation is not bool:
             raise HeelerError(f"{path}: {prefix}{key} cannot be true or false. See docs/settings.md.")
         table[key] = value

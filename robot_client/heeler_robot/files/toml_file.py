@@ -18,6 +18,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise HeelerError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     text = re.sub(r"\r\n?", "\n", text)
+    # Text copied from a web page has no-break spaces. Those after a quote may belong to a value.
+    text = re.sub(r"(?m)^[^\"'\n]+", lambda start: start[0].replace("\N{NO-BREAK SPACE}", " "), text)
     try:
         return _with_plain_keys(tomllib.loads(text), path)
     except RecursionError:

@@ -31,6 +31,11 @@ def test_config_reads_the_same_however_it_was_typed(tmp_path):
     assert config(tmp_path, typed) == clean != Config()
 
 
+def test_config_takes_no_break_spaces_and_a_quoted_number_among_choices(tmp_path):
+    pasted = config(tmp_path, 'dictionary\xa0=\xa0"a\xa0b.npz"\n[camera]\n\xa0\xa0rotate =\xa0"90"')
+    assert (pasted.camera.rotate, pasted.dictionary.name) == (90, "a\xa0b.npz")
+
+
 def test_dictionary_option_brings_its_cue(tmp_path):
     for name in ("default", "dictionary"):
         cues = with_dictionary(load_config(preset=name), tmp_path / "heads.npz").tracker.cues

@@ -111,8 +111,11 @@ def _serve(launch: Launch, channel: Channel[DriverRequest]) -> None:
 def main() -> None:
     signal.signal(signal.SIGTERM, _leave)
     signal.signal(signal.SIGINT, _leave)
-    channel = Channel(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), DriverRequest)
+    requests, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a driver prints must not get into the pipe.
+    # On Windows, a driver that imports SciPy would deadlock with a thread that waits on standard input.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    channel = Channel(requests, reports, DriverRequest)
     try:
         _serve(TypeAdapter(Launch).validate_json(sys.argv[1]), channel)
     except HeelerError as error:

@@ -80,6 +80,10 @@ class Driver(Protocol):
         """Called once on the reserve instance, to prepare an `emergency_stop` that would be too slow."""
         return
 
+    def can_stop(self) -> bool:
+        """Whether the reserve's `emergency_stop` would reach the base now. If not, the base stands."""
+        return True
+
     def stand_down(self) -> None:
         """Undo `stand_by`."""
         return

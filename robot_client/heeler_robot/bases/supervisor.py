@@ -29,6 +29,7 @@ UNANSWERED_S = 12.0
 RESCUE_S = 2.0
 RESCUE_RETRY_S = 0.02
 RESTART_S = 1.0
+NO_RESERVE = "the client could not yet stop the base if its driver failed"
 
 if sys.platform == "win32":
     DETACHED = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
@@ -66,7 +67,7 @@ class SupervisedBase:
         return [self._readings.popleft() for _ in range(len(self._readings))]
 
     def drive(self, order: DriveCommand) -> None:
-        if self._latch.unsaved:  # The driver cannot see this stop on the disk.
+        if self._latch.unsaved or not self.reserve.can_stop():  # The driver's process knows of neither.
             order = DriveCommand(Velocity.ZERO, order.seen_at_s)
         self._wants_motion = order.velocity != Velocity.ZERO
         self._channel.send(DriverRequest(order))
@@ -99,7 +100,9 @@ class SupervisedBase:
     @property
     def holding(self) -> str | None:
         report = self.report
-        return report.holding if report else "the driver is starting"
+        if report is None:
+            return "the driver is starting"
+        return report.holding or (None if self.reserve.can_stop() else NO_RESERVE)
 
     def wait_until_connected(self) -> None:
         started_at_s = reached_at_s = time.monotonic()

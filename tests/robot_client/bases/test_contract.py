@@ -21,6 +21,7 @@ from heeler_robot.bases.base import Pose
 from heeler_robot.bases.no_base import NoBase
 from heeler_robot.bases.open import open_base
 from heeler_robot.bases.settings import BaseSettings
+from heeler_robot.bases.supervisor import NO_RESERVE
 from heeler_robot.cameras.camera import FrameSource
 from heeler_robot.config import Config, load_config
 from heeler_robot.following.pilot import Pilot
@@ -101,6 +102,18 @@ class TestSimulatedLaserBase(contract.DriverContract):
     @pytest.fixture(autouse=True)
     def module(self):
         Path("simulated.py").write_text(SIMULATED)
+
+
+def test_the_base_stands_until_the_reserve_could_stop_it(tmp_path, monkeypatch):
+    Path("simulated.py").write_text(SIMULATED)
+    with TestSimulatedLaserBase().opened(tmp_path) as run:
+        start = run.advance()
+        monkeypatch.setattr(run.base.reserve, "can_stop", lambda: False)
+        run.stand(contract.FORWARD)
+        later = run.until("states keep coming", lambda now: now.at_s > start.at_s + 1, contract.FORWARD)
+        assert later.velocity.speed_m_s == 0 and run.base.holding == NO_RESERVE
+        monkeypatch.setattr(run.base.reserve, "can_stop", lambda: True)
+        run.advance()
 
 
 exec(CONTRACT, manual := {"__name__": "test_my_base"})

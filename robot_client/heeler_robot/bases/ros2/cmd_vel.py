@@ -23,10 +23,12 @@ class CmdVel:
                 self._publishers = self._publishers | {kind: self._node.advertise(self._topic, kind)}
 
     @property
+    def heard(self) -> bool:
+        return any(publisher.matched for publisher in self._publishers.values())
+
+    @property
     def fault(self) -> str | None:
-        if any(publisher.matched for publisher in self._publishers.values()):
-            return None
-        return self._node.why_unheard(self._topic, KINDS)
+        return None if self.heard else self._node.why_unheard(self._topic, KINDS)
 
     def publish(self, velocity: Velocity, header: MessageHeader) -> None:
         twist = Twist(Vector3(x=velocity.speed_m_s), Vector3(z=velocity.turn_rad_s))

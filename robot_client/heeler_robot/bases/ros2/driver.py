@@ -96,6 +96,10 @@ class RosDriver(Driver):
         self._keeper = threading.Thread(target=keep_ready, name="ROS 2 reserve", daemon=True)
         self._keeper.start()
 
+    def can_stop(self) -> bool:
+        """The reserve may find the robot seconds after the driver's process does."""
+        return (self._cmd_vel.heard and self._odometry.knows_time) or not self._settings.drive
+
     def stand_down(self) -> None:
         self._stood_down.set()
         self._keeper.join()

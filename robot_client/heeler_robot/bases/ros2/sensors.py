@@ -43,6 +43,11 @@ class RosOdometry:
             return BaseState(self._at_s, pose, Velocity(odom.twist.linear.x, odom.twist.angular.z))
         return None
 
+    @property
+    def knows_time(self) -> bool:
+        """Whether a state has ever come, so that a header can bear the robot's time."""
+        return self._at_s > -math.inf
+
     def fresh(self, now_s: float) -> bool:
         return now_s - self._at_s <= STATUS_LIFE_S
 

@@ -13,7 +13,7 @@ from heeler_cli import lab_options, options
 def command() -> None:
     """Learn what heads look like, for the dictionary cue.
 
-    Example: heeler dictionary train walk.mp4 --out heads.npz
+    Example: heeler dictionary train footage/room/cam1.mp4 --out heads.npz
     """
 
 
@@ -55,7 +55,7 @@ def train(detector: str, **job: Any) -> None:
 
     Each INPUT is a video, a folder of images or a recording.
 
-    Example: heeler dictionary train cam1.mp4 cam2.mp4 --frames 0-249 --out heads.npz
+    Example: heeler dictionary train footage/room/cam?.mp4 --frames 0-89 --out heads.npz
     """
     from heeler_lab.dictionary.train import train
     from heeler_server.vision import load_vision

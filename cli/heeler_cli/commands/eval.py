@@ -51,7 +51,7 @@ def command(out: Path, by_sequence: bool, **plan: Any) -> None:
     DATASET is a sequence in OTB's layout, a recording, a ROS bag, or a folder of those; docs/evaluation.md
     has the layouts. Footage with no labels is scored against the detector, with the link cut.
 
-    Example: heeler eval DATASET --system heeler --link wifi --no-sweeps
+    Example: heeler eval footage/people --system heeler --link wifi --no-sweeps
     """
     from heeler_lab.evaluation.evaluate import Plan, evaluate
     from heeler_lab.evaluation.summary import as_text

@@ -9,7 +9,7 @@ PARTS = ("systems", "cues", "rules", "learning-sim", "learning-real", "dictionar
 
 
 @click.command()
-@click.argument("data", type=options.FOLDER, default="DATA")
+@click.argument("data", type=options.FOLDER, default="footage")
 @click.option("--out", type=options.FILE, default="reproduce.html", help="The report, saved after each part.")
 @click.option(
     "--only",
@@ -25,7 +25,7 @@ def command(data: Path, out: Path, only: tuple[str, ...], size: float, seed: int
     DATA holds faces/ and, for the dictionary paper, room/; docs/papers.md describes the parts. The whole
     takes 30 to 60 minutes of one core. Below --size 1 the footage is cut short too.
 
-    Example: heeler reproduce DATA --only systems --size 0.1
+    Example: heeler reproduce footage --only systems --size 0.1
     """
     from heeler_lab.papers.reproduce import reproduce
     from heeler_lab.papers.study import Study

@@ -115,6 +115,24 @@ def command(
 
 
 @command.command()
+@click.option("--out", type=options.FOLDER, default="footage", help="A new or empty folder.")
+@click.option("--seconds", type=click.IntRange(1, 600), default=6, help="Length of each video.")
+@options.seed
+def footage(out: Path, seconds: int, seed: int) -> None:
+    """Render sample videos with their truth, for the other commands' examples.
+
+    people/ and faces/ are data sets of two walks each. room/ has three calibrated cameras.
+
+    Example: heeler sim footage
+    """
+    from heeler_lab.sim.footage import FPS, write_footage
+
+    if out.exists() and any(out.iterdir()):
+        raise click.BadParameter(f"{out} is not empty. Remove it, or name another.", param_hint="--out")
+    write_footage(out, seconds * FPS, seed, click.echo)
+
+
+@command.command()
 @click.option("--out", type=options.FOLDER, default="walks", help="For walks.html and walks.json.")
 @click.option(
     "--only",

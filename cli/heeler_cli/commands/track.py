@@ -25,7 +25,7 @@ def command(box: tuple[float, ...] | None, **job: Any) -> None:
     Heeler picks somebody. A recording is replayed with its own settings, feedback, commands and
     odometry; --link or --box asks the detector afresh.
 
-    Example: heeler track walk.mp4 --link flaky --out walk.csv --video tracked.mp4
+    Example: heeler track footage/people/light/video.mp4 --box 259,119,115,328 --video track.mp4
     """
     from heeler.types.box import Box
     from heeler_lab.track import TrackJob, track

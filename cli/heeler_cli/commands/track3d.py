@@ -61,7 +61,7 @@ def command(
     CALIBRATION is a TOML file of Anipose, Pose2Sim or Caliscope. Name each VIDEO after its camera, or give
     them in the file's order. With no --at, the first person whom two cameras see is followed.
 
-    Example: heeler track3d calibration.toml cam1.mp4 cam2.mp4 cam3.mp4 --out mouth.csv
+    Example: heeler track3d footage/room/calibration.toml footage/room/cam?.mp4 --out mouth.csv
     """
     from heeler_lab.room.scale import parse_unit
     from heeler_lab.room.track import track3d

@@ -35,7 +35,7 @@ def command(
     The cues are those of --preset or --config. Learned values are kept only if they did better in two-fold
     cross-validation. `track` and `follow` load the result with --config.
 
-    Example: heeler tune DATA/faces --preset thesis-product --out tuned.toml
+    Example: heeler tune footage/faces --preset thesis-product --out tuned.toml
     """
     from heeler_lab.tuning.tune import tune_config
     from heeler_robot.config import load_config

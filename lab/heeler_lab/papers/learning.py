@@ -288,7 +288,7 @@ def run_simulated(study: Study) -> Learning:
 def run_relit(study: Study) -> Learning:
     walks = relit_walks(study)
     about = (
-        "These are real clips whose lighting changes are artificial: a gain on each colour channel. Each "
+        "These clips' lighting changes are artificial: a gain on each colour channel. Each "
         f"clip trains on its first two fifths, and each other fifth is a test ({len(walks)} in all). Tests "
         "of one clip are not independent, so P values flatter. True boxes take the detector's place, and "
         "the filter's noise is scaled to the frame's width. Figure 4.6 needs one person on every route, so "

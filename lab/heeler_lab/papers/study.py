@@ -80,7 +80,7 @@ class Study:
 
     def describe(self) -> str:
         return (
-            f"Footage: {len(self.clips)} real sequences ({', '.join(clip.name for clip in self.clips)}; "
+            f"Footage: {len(self.clips)} sequences ({', '.join(clip.name for clip in self.clips)}; "
             f"{sum(map(len, self.clips))} frames), not the thesis's 13. Seeds a score: {self.repeats}."
         )
 

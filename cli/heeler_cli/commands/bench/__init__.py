@@ -42,7 +42,7 @@ def tracker(
 
     With no DATASET, the footage is rendered by the simulator. Allow about five minutes.
 
-    Example: heeler bench DATASET --frames 100 --memory-frames 0
+    Example: heeler bench footage/people --frames 100 --memory-frames 0
     """
     from heeler_lab.benchmarks.speed import bench
     from heeler_robot.config import load_config, with_dictionary

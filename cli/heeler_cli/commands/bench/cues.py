@@ -12,7 +12,7 @@ def cues(dataset: Path) -> None:
 
     Times are CPU ms a frame. "Difference" is the largest between the two ways' results.
 
-    Example: heeler bench cues DATA/faces
+    Example: heeler bench cues footage/faces
     """
     from heeler_lab.papers.cue_speed import cue_speeds
     from heeler_lab.reports.report import text_table

@@ -27,7 +27,7 @@ def load(
 ) -> None:
     """Measure a real server while many robots send it FOOTAGE, 640 pixels wide.
 
-    Example: heeler bench load crowd.mp4 --robots 24
+    Example: heeler bench load footage/people/crowd --robots 24
     """
     from heeler_lab.benchmarks.load import measure_load
 
@@ -42,7 +42,7 @@ def load(
 def relay(dataset: Path, config: Path | None, preset: str | None, seed: int) -> None:
     """Score DATASET in real time over gRPC through a faulty relay, beside the emulated link.
 
-    Example: heeler bench relay DATASET
+    Example: heeler bench relay footage/people/light
     """
     from heeler_lab.benchmarks.relay_score import compare_links
     from heeler_robot.config import load_config
@@ -57,7 +57,7 @@ def relay(dataset: Path, config: Path | None, preset: str | None, seed: int) -> 
 def faults(footage: Path) -> None:
     """Time the link through drops, a reset, a restart, delay and a cap, sending FOOTAGE's first frame.
 
-    Example: heeler bench faults walk.mp4
+    Example: heeler bench faults footage/people/light/video.mp4
     """
     from heeler_lab.benchmarks.link_faults import time_faults
     from heeler_lab.benchmarks.load import vga

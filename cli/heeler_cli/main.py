@@ -1,7 +1,10 @@
 """The entry point: finds the command, and turns the faults that users can act on into one line."""
 
+import atexit
+import gc
 import importlib
 import logging
+import os
 import pkgutil
 import signal
 import sys
@@ -60,11 +63,16 @@ class Commands(click.Group):
 def heeler() -> None:
     """Keep following one chosen person, even when the network does not keep up.
 
+    `heeler sim footage` makes the videos that the commands' examples use.
+
     Example: heeler demo
     """
 
 
 def main() -> None:
+    # Each copy of OpenBLAS starts threads that spin as it loads, and Heeler's small matrices need none.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # or the exit spends 0.3 s searching every imported module for cycles
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` hands it down as ignored
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     for package in ("heeler_robot", "heeler_server", "heeler_lab"):

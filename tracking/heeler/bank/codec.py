@@ -1,4 +1,4 @@
-"""A bank entry as a few kilobytes, for disk and wire alike. docs/bank.md gives the layout."""
+"""A bank entry as a few kilobytes, for disk and wire alike. docs/formats.md gives the layout."""
 
 import math
 import struct

@@ -16,8 +16,9 @@ from heeler_robot.safety.obstacles import Obstacles
 LEGS_M = 0.13
 """From the front of somebody's legs to their middle."""
 HEARD_SD_M = 0.08
-HEARD_WITHIN = 0.08, 0.1
-"""A return is the person's if it is within this many metres, plus this share, of the expected range."""
+HEARD_WITHIN_M, HEARD_SHARES, CALIBRATING_RETURNS = 0.08, (0.25, 0.1), 15
+"""A return is the person's if it is within so many metres, plus a share, of the expected range. The share
+shrinks over the first returns, which teach the camera the person's height."""
 WIDEST_HEARD_M = 1.1
 """Where a beam is wider than this, its return is as likely to be a doorpost."""
 HEARD_FOR_S = 0.3
@@ -33,6 +34,8 @@ class Floor:
         self.returns = Obstacles()
         """The newest of each sensor, as the safety rules have them."""
         self.person: PersonFilter | None = None
+        self.returns_heard = 0
+        """How often the range sensors have found the present target."""
         self._unchecked: list[complex] = []
 
     def forget_person(self) -> None:
@@ -45,10 +48,12 @@ class Floor:
         for scan in reading.scans:
             self.returns.add(scan, reading.pose, reading.at_s)
             if person and since_s < HEARD_FOR_S:
-                found_m = _hear(person, scan, reading) or found_m
+                share = float(np.interp(self.returns_heard, (0, CALIBRATING_RETURNS), HEARD_SHARES))
+                found_m = _hear(person, scan, reading, share) or found_m
             self.map.add(
                 scan, reading.pose, person.place(reading.at_s) if person and since_s < LONGEST_GAP_S else None
             )
+        self.returns_heard += found_m is not None
         return found_m
 
     def see(self, sighting: Sighting, range_m: float, pose: Pose, at_s: float, *, checked: bool) -> None:
@@ -88,7 +93,7 @@ class Floor:
         )
 
 
-def _hear(person: PersonFilter, scan: Scan, reading: Reading) -> float | None:
+def _hear(person: PersonFilter, scan: Scan, reading: Reading, share: float) -> float | None:
     x_m, y_m, _ = reading.pose.plus(scan.mount)
     origin = complex(x_m, y_m)
     range_m, along_rad = cmath.polar(person.place(reading.at_s) - origin)
@@ -96,7 +101,7 @@ def _hear(person: PersonFilter, scan: Scan, reading: Reading) -> float | None:
     beams = np.flatnonzero(abs(off_rad) < max(scan.beam_rad / 2, math.atan2(LEGS_M, range_m))).tolist()
     heard_m = [one + LEGS_M for beam in beams if (one := scan.ranges_m[beam]) and one < scan.max_m]
     heard_m = sorted(
-        one for one in heard_m if abs(one - range_m) < HEARD_WITHIN[0] + HEARD_WITHIN[1] * range_m
+        one for one in heard_m if abs(one - range_m) < HEARD_WITHIN_M + share * range_m
     )
     if not heard_m or range_m * scan.beam_rad > WIDEST_HEARD_M:
         return None

@@ -93,6 +93,7 @@ class Guidance:
     def forget(self) -> None:
         """There is a new target."""
         self.floor.forget_person()
+        self.floor.returns_heard = 0
         self._search.forget()
 
     def update(self, percept: Percept, readings: list[Reading], motion: Motion, now_s: float) -> None:
@@ -116,7 +117,7 @@ class Guidance:
 
         sensors = floor.returns.fresh_sensors(now_s)
         self._sensors = max(self._sensors, sensors)
-        if not trusted and self._still_there(sighting, at_s, now_s):
+        if not trusted and not self._search.left_sideways and self._still_there(sighting, at_s, now_s):
             self.interrupt()
         if percept.blind or sensors < max(self._sensors, 1):
             self.interrupt()
@@ -145,7 +146,7 @@ class Guidance:
         at_edge = self._at_edge(last)
         if drives_unseen and last.range_m and not percept.blind:
             walking_on = abs(person.velocity) > WALKING_M_S and now_s - person.seen_at_s < COAST_S
-            if percept.held and trusted and walking_on:
+            if percept.held and self._last and self._last.lock.may_approach and walking_on:
                 weight = 1.0 if at_edge else COAST_WATCH_WEIGHT
                 return goal._replace(watch_weight=weight, known_floor_only=True), None
             if search := self._search.goal(motion, top_m_s, self._drift(person), now_s):

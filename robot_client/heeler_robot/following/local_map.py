@@ -85,6 +85,11 @@ class LocalMap:
         """For each cell of `window`, whether somebody has just walked there or the sensors show it free."""
         return (self.off_trail_m[window] <= WALKED_M) | (self.odds[window] <= FREE)
 
+    def is_walked(self, start: complex, end: complex) -> bool:
+        """Whether the person has walked the whole of a line, or very near it."""
+        columns, rows = self._cells(np.linspace(start, end, 8)[1:-1])
+        return bool((self.off_trail_m[rows, columns] < DOUBTED_M[1]).all())
+
     def doubts(self, window: Window) -> Floats:
         """For each cell of `window`, from 0 to 1: how far it is from walked floor, unless it is
         surely free."""

@@ -3,11 +3,12 @@
 import cmath
 import math
 from collections import deque
+from itertools import pairwise
 from typing import NamedTuple
 
 from heeler_robot.following.controller import FollowSettings, Goal, Motion
 
-WALK_S = 2.0
+WALK_S, SIGHT_S = 2.0, 0.25
 LEAST_WALK_M = 0.4
 """In their last `WALK_S` in view, the person must have come this far."""
 LEAST_ACROSS_M, SURE_WALK_M = 0.12, 1.2
@@ -59,7 +60,9 @@ class CornerSearch:
 
     def see(self, place: complex, robot: complex, at_s: float, *, at_edge: bool) -> None:
         self._sights.append(_Sight(at_s, place, robot, at_edge))
-        while at_s - self._sights[0].at_s > WALK_S:
+        while (span_s := at_s - self._sights[0].at_s) > WALK_S:
+            if span_s < LONGEST_S / 2 and len(self._sights) > 1 and self._in_view_s() <= WALK_S:
+                break
             self._sights.popleft()
         self._driven_m, self.ending = 0.0, None
 
@@ -108,16 +111,28 @@ class CornerSearch:
             return self._sights[-1].place
         return None
 
+    @property
+    def left_sideways(self) -> bool:
+        """Whether they went by the side of the picture, or plainly across the line of sight."""
+        return bool(self._sights) and (self._sights[-1].at_edge or self._across_m() > 2 * LEAST_ACROSS_M)
+
+    def _in_view_s(self) -> float:
+        return sum(min(later.at_s - one.at_s, SIGHT_S) for one, later in pairwise(self._sights))
+
+    def _across_m(self) -> float:
+        last = self._sights[-1]
+        line = (last.place - last.robot) / max(abs(last.place - last.robot), 1e-6)
+        return max(abs(((last.place - sight.place) / line).imag) for sight in self._sights)
+
     def _course(self) -> complex | None:
         if not self._settings.search_m or not self._sights or self._returns < LEAST_RETURNS:
             return None
         first, last = self._sights[0], self._sights[-1]
-        lately_m = max(abs(last.place - one.place) for one in self._sights if last.at_s - one.at_s <= LAST_S)
+        before = next((one for one in reversed(self._sights) if last.at_s - one.at_s >= LAST_S), first)
+        lately_m = abs(last.place - before.place) * LAST_S / max(last.at_s - before.at_s, LAST_S)
         if abs(last.place - first.place) < LEAST_WALK_M or lately_m < LEAST_LAST_M:
             return None
-        line = (last.place - last.robot) / max(abs(last.place - last.robot), 1e-6)
-        across_m = max(abs(((last.place - sight.place) / line).imag) for sight in self._sights)
-        if across_m < LEAST_ACROSS_M and not last.at_edge and abs(last.place - first.place) < SURE_WALK_M:
+        if not (self._across_m() >= LEAST_ACROSS_M or last.at_edge or abs(last.place - first.place) >= SURE_WALK_M):
             return None
         start = next(
             (one for one in reversed(self._sights) if abs(last.place - one.place) >= COURSE_M), first

@@ -27,6 +27,7 @@ OPEN_SPARE_M, DETOUR_WATCH_WEIGHT = (0.05, 0.7), 0.1
 at the base's
 side. With only the first, the way is round something, and it has this weight at 1 m/s: less than
 getting on."""
+LEAST_WATCH_WEIGHT = 0.03
 AT_HEEL_M, AT_HEEL_WEIGHT = (0.25, 0.38), 0.7
 """Within the first gap beyond the following distance there is no hurry, and it has this weight at least."""
 ONWARD_STEPS = 9
@@ -40,7 +41,7 @@ WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
 PATIENCE_S = 1.5
 """How long the base waits for something new on its path to move on, before it turns to go round."""
 BRAKING_SHARE, REACTION_S = 0.8, 0.15
-CREEP_M_S = 0.02
+CREEP_M_S, STUCK_M_S = 0.02, 0.1
 
 CLOSE = "the person is close enough"
 CROSSING = "somebody is crossing, or something has been put in the way"
@@ -56,7 +57,7 @@ class SmoothController:
         self._settings, self._floor = settings, floor
         self._widest_rad = max(math.radians(field_of_view_deg) / 2 - FRAME_MARGIN_RAD, 0.0)
         self._easing = Easing(settings)
-        self._patience_s = -math.inf
+        self._patience_s, self._stuck_s = -math.inf, 0.0
 
     def halt(self) -> None:
         self._easing.halt()
@@ -129,12 +130,16 @@ class SmoothController:
         """From 0 to 1: how far the base can afford to face the person, and not only to get on."""
         if self._patience_s > 0 and goal.watch_weight > DETOUR_WATCH_WEIGHT:
             return 1.0
+        self._stuck_s = self._stuck_s + motion.step_s if motion.velocity.speed_m_s < STUCK_M_S else 0.0
+        if self._stuck_s < PATIENCE_S and goal.watch_weight > DETOUR_WATCH_WEIGHT:
+            if self._floor.map.is_walked(motion.at, goal.place):
+                return 1.0  # Whatever is on that line has come since, and will go.
         ends = goal.watch + 0.5 * goal.velocity, complex(way.path[: ONWARD_STEPS + 1][-1])
         spare_m = min(way.clearance_along_m(motion.at, end) for end in ends) - motion.limits.radius_m
         openness = clip((spare_m - OPEN_SPARE_M[0]) / (OPEN_SPARE_M[1] - OPEN_SPARE_M[0]), 0, 1) ** 2
         gap_m = abs(goal.place - motion.at) - goal.stand_off_m if goal.stand_off_m else math.inf
         at_heel = float(np.interp(gap_m, AT_HEEL_M, (AT_HEEL_WEIGHT, 0)))
-        return max(openness, at_heel, DETOUR_WATCH_WEIGHT * motion.velocity.speed_m_s)
+        return max(openness, at_heel, LEAST_WATCH_WEIGHT)
 
     def _yielding_m_s(self, path: Floats, motion: Motion) -> float:
         """Stop short of somebody on the path, and be ready to for somebody beside it, who may step in."""

@@ -1,12 +1,22 @@
 """Chooses between this machine's processor and its NVIDIA GPU."""
 
+import logging
 from typing import Literal
+
+import numpy as np
 
 from heeler.errors import HeelerError
 from heeler.networks.runtime import CPU, Network, OnnxNetwork, Runtime, available_providers
 from heeler_server.inference.batching import BatchedNetwork, with_any_batch
 
+log = logging.getLogger(__name__)
+
 CUDA = "CUDAExecutionProvider"
+_PROBE = """
+    <ir_version: 8, opset_import: ["": 13]>
+    probe (float[1, 1, 3, 3] x) => (float[1, 1, 1, 1] y) { y = Conv(x, x) }
+"""
+"""A convolution, because a session opens without cuDNN, and only then finds that it cannot run one."""
 
 
 def open_device(choice: Literal["auto", "cpu", "cuda"]) -> tuple[str, Runtime]:
@@ -30,10 +40,11 @@ def _cuda_fault() -> str | None:
         return "this ONNX Runtime has no CUDA. Install onnxruntime-gpu in place of onnxruntime."
     from onnx import parser
 
-    graph = '<ir_version: 8, opset_import: ["": 13]> probe (float[1] x) => (float[1] y) { y = Relu(x) }'
     try:
-        if CUDA in OnnxNetwork(parser.parse_model(graph).SerializeToString(), (CUDA, *CPU)).providers:
+        probe = OnnxNetwork(parser.parse_model(_PROBE).SerializeToString(), (CUDA, *CPU))
+        probe.run(np.ones((1, 1, 3, 3), np.float32))
+        if CUDA in probe.providers:
             return None
-    except HeelerError:
-        pass
+    except Exception as error:  # its errors share no base class
+        log.debug("The GPU failed its probe: %s", error)
     return "no NVIDIA GPU answers. Check the driver with nvidia-smi, and that CUDA and cuDNN are installed."

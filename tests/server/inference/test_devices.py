@@ -24,6 +24,23 @@ def test_a_gpu_that_is_absent_is_an_error_if_asked_for_and_is_never_reported(mon
     assert devices.open_device("auto")[0] == "cpu"
 
 
+@pytest.mark.parametrize(("has_cudnn", "device"), [(True, "cuda"), (False, "cpu")])
+def test_auto_takes_a_gpu_only_if_it_can_run_a_convolution(monkeypatch, has_cudnn, device):
+    class StandIn(OnnxNetwork):
+        def __init__(self, model, providers):
+            super().__init__(model)
+            self.providers, self._convolves = providers, b"Conv" in model
+
+        def run(self, *inputs):
+            if self._convolves and not has_cudnn:
+                raise RuntimeError("cuDNN is unavailable")
+            return super().run(*inputs)
+
+    monkeypatch.setattr(devices, "available_providers", lambda: [devices.CUDA])
+    monkeypatch.setattr(devices, "OnnxNetwork", StandIn)
+    assert devices.open_device("auto")[0] == device
+
+
 def test_each_of_the_servers_graphs_gives_in_a_batch_what_it_gives_alone(shared):
     models = []
     load_vision("yunet", runtime=models.append)

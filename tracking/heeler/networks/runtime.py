@@ -52,6 +52,7 @@ class OnnxNetwork:
             self._session = onnxruntime.InferenceSession(model, options, providers=list(providers))
         except Exception as error:  # its errors share no base class
             raise HeelerError(f"These bytes are not a network that ONNX Runtime can run: {error}") from None
+        self._session.disable_fallback()  # or a failed run moves to the processor for good, unreported
         self.providers: list[str] = self._session.get_providers()
         """Those that work, which may be fewer than were asked for."""
         self._input_names = [node.name for node in self._session.get_inputs()]

@@ -22,7 +22,8 @@ RUN --mount=type=cache,target=/root/.cache/pip pip install -c /src/constraints.t
 
 FROM build AS build-gpu
 RUN --mount=type=cache,target=/root/.cache/pip pip uninstall -y onnxruntime \
-    && pip install -c /src/constraints.txt "onnxruntime-gpu[cuda,cudnn]"
+    && sed 's/^onnxruntime==/onnxruntime-gpu==/' /src/constraints.txt > /tmp/constraints.txt \
+    && pip install -c /tmp/constraints.txt "onnxruntime-gpu[cuda,cudnn]"
 
 FROM base AS demo
 COPY --from=build-demo /opt/heeler /opt/heeler

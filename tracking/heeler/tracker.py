@@ -98,6 +98,11 @@ class Tracker:
         self._policy.networks = networks
 
     @property
+    def bystanders(self) -> list[Box]:
+        """The other people whom a detector has just seen near the target."""
+        return self._policy.bystanders
+
+    @property
     def stored(self) -> Bank | None:
         """What earlier runs learned about the target. With no box, the tracker searches for it."""
         return self._policy.stored

@@ -70,6 +70,7 @@ class Floor:
             self._unchecked += [before + stride * (step + 1) / steps for step in range(steps)]
         else:
             self.person, self._unchecked = PersonFilter(place, along_sd_m, at_s), [place]
+        self.map.see_across(complex(pose.x_m, pose.y_m), place)
         if checked:
             self.map.walk(self._unchecked)
             self._unchecked = []
@@ -100,9 +101,7 @@ def _hear(person: PersonFilter, scan: Scan, reading: Reading, share: float) -> f
     off_rad = (reading.pose.heading_rad + scan.headings_rad - along_rad + math.pi) % math.tau - math.pi
     beams = np.flatnonzero(abs(off_rad) < max(scan.beam_rad / 2, math.atan2(LEGS_M, range_m))).tolist()
     heard_m = [one + LEGS_M for beam in beams if (one := scan.ranges_m[beam]) and one < scan.max_m]
-    heard_m = sorted(
-        one for one in heard_m if abs(one - range_m) < HEARD_WITHIN_M + share * range_m
-    )
+    heard_m = sorted(one for one in heard_m if abs(one - range_m) < HEARD_WITHIN_M + share * range_m)
     if not heard_m or range_m * scan.beam_rad > WIDEST_HEARD_M:
         return None
     place = origin + cmath.rect(heard_m[len(heard_m) // 3], along_rad)

@@ -27,6 +27,10 @@ DRAGGED_S, DRAGGED_SD_M = 1.0, 0.4
 """How long a box may have been on a passer-by before the tracker noticed, and how unsure that leaves it."""
 PAUSE_AFTER_LOSS_S = 0.5
 """The base comes to rest before it looks round, unless the person left by the side of the picture."""
+PASSING_M = 1.1
+"""Somebody who leaves the picture from nearer than this is walking past the base."""
+COMPANY_S = 3.0
+"""For this long after somebody else was seen near by, they may be beside the base."""
 EDGE_MARGIN_RAD = math.radians(8)
 """Somebody last seen this near the side of the picture left it there."""
 SWEEP_S, SWEEP_RAD = (0.0, 0.3, 2.0, 4.0), (0.0, 0.0, 1.9, -0.5)
@@ -56,6 +60,8 @@ class Percept(NamedTuple):
     pose: Pose
     at_s: float
     """Both as they were when it was exposed."""
+    company: bool = False
+    """Somebody else is near."""
 
 
 class Guidance:
@@ -69,6 +75,7 @@ class Guidance:
         self._last: Percept | None = None
         """The newest with a sighting."""
         self._lost_at_s: float | None = None
+        self._company_at_s = -math.inf
         self._sensors = 0
         self._unseen = self._screened = False
 
@@ -98,7 +105,8 @@ class Guidance:
 
     def update(self, percept: Percept, readings: list[Reading], motion: Motion, now_s: float) -> None:
         floor, sighting, at_s = self.floor, percept.sighting, percept.at_s
-        floor.map.roll(motion.at, motion.step_s)
+        self._company_at_s = now_s if percept.company else self._company_at_s
+        floor.map.roll(motion.at, motion.step_s, in_company=now_s - self._company_at_s < COMPANY_S)
         self._lost_at_s = None if percept.held else now_s if self._lost_at_s is None else self._lost_at_s
         self._screened = self._on_a_passer_by(percept)
         sighting = None if self._screened else sighting
@@ -122,7 +130,8 @@ class Guidance:
         if percept.blind or sensors < max(self._sensors, 1):
             self.interrupt()
         elif floor.person and sighting and trusted:
-            self._search.see(floor.person.place(at_s), motion.at, at_s, at_edge=self._at_edge(sighting))
+            place, pace_m_s = floor.person.place(at_s), abs(floor.person.velocity)
+            self._search.see(place, motion.at, at_s, pace_m_s=pace_m_s, at_edge=self._at_edge(sighting))
 
     def goal(
         self, percept: Percept, motion: Motion, top_m_s: float, now_s: float, *, drives_unseen: bool
@@ -144,7 +153,9 @@ class Guidance:
             return goal._replace(top_speed_m_s=0.0), UNSIZED if trusted else UNVERIFIED
 
         at_edge = self._at_edge(last)
-        if drives_unseen and last.range_m and not percept.blind:
+        if drives_unseen and at_edge and self._passed_by(person):
+            self._search.cancel()
+        elif drives_unseen and last.range_m and not percept.blind:
             walking_on = abs(person.velocity) > WALKING_M_S and now_s - person.seen_at_s < COAST_S
             if percept.held and self._last and self._last.lock.may_approach and walking_on:
                 weight = 1.0 if at_edge else COAST_WATCH_WEIGHT
@@ -180,6 +191,13 @@ class Guidance:
         at, unseen_s = complex(*percept.pose[:2]), percept.at_s - person.seen_at_s
         expected_m = min(abs(person.place(at_s) - at) for at_s in (percept.at_s, person.seen_at_s))
         return unseen_s < LONGEST_GAP_S and sighting.range_m < NEARER_SHARE * expected_m
+
+    def _passed_by(self, person: PersonFilter) -> bool:
+        """Whether they were last seen close by and coming back, so that a turn finds them and a drive does not."""
+        assert self._last
+        offset = person.place(person.seen_at_s) - complex(*self._last.pose[:2])
+        coming = (person.velocity * cmath.rect(1, -self._last.pose.heading_rad)).real < -WALKING_M_S
+        return abs(offset) < PASSING_M or (coming and abs(offset) < 1.5 * PASSING_M)
 
     def _at_edge(self, sighting: Sighting) -> bool:
         return abs(sighting.bearing_rad) > self._edge_rad

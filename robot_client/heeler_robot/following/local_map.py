@@ -38,9 +38,10 @@ SONAR_HIT, SONAR_MISS, LASER_HIT, LASER_MISS = 1.0, 0.2, 0.5, 0.25
 """What a return adds to its cell, and what a beam takes from each cell that it passes."""
 PASSING_M, PASSING_SHARE = 0.25, 0.3
 """A return from this near the trail is somebody passing, until it has lasted. It counts for this share."""
-NEAR_M, NEAR_ODDS = 0.7, 1.6
+NEAR_M, NEAR_ODDS = 1.2, 2.0
 """An echo from this near is believed at once, and outlasts three pings that miss it."""
-FORGETTING_S = 30.0
+FORGETTING_S, FORGETTING_IN_COMPANY_S = 30.0, 0.8
+"""Over this time an obstacle fades. Among people, most of those that are not heard again have walked off."""
 
 Window = tuple[slice, slice]
 """Rows and columns."""
@@ -57,6 +58,8 @@ class LocalMap:
         self.passing: dict[str, complex] = {}
         """For each sensor, the nearest return of its last scan that came from floor known to be free."""
         self.by_laser = False
+        self._seen_across = np.zeros((CELLS, CELLS), np.uint8)
+        """Cells across which the camera has seen the person. Sonar's silence cannot rule out a wall; this does."""
         self._off_trail_m: Floats | None = None
 
     @property
@@ -85,6 +88,14 @@ class LocalMap:
         """For each cell of `window`, whether somebody has just walked there or the sensors show it free."""
         return (self.off_trail_m[window] <= WALKED_M) | (self.odds[window] <= FREE)
 
+    def may_be_wall(self, window: Window) -> Floats:
+        """For each cell of `window`, whether a wall there could have gone unnoticed, unless it was walked."""
+        return (self._seen_across[window] == 0) & (not self.by_laser)
+
+    def see_across(self, robot: complex, person: complex) -> None:
+        start, end = (((point - self.corner) / CELL_M) for point in (robot, person))
+        cv2.line(self._seen_across, (int(start.real), int(start.imag)), (int(end.real), int(end.imag)), 1, 2)
+
     def is_walked(self, start: complex, end: complex) -> bool:
         """Whether the person has walked the whole of a line, or very near it."""
         columns, rows = self._cells(np.linspace(start, end, 8)[1:-1])
@@ -96,14 +107,19 @@ class LocalMap:
         strays = ((self.off_trail_m[window] - DOUBTED_M[0]) / (DOUBTED_M[1] - DOUBTED_M[0])).clip(0, 1)
         return strays * (self.odds[window] > (FREE if self.by_laser else SURELY_FREE))
 
-    def roll(self, robot: complex, step_s: float) -> None:
+    def roll(self, robot: complex, step_s: float, *, in_company: bool = False) -> None:
         """Keep the robot near the middle, and let old evidence fade."""
         self.odds *= 1 - step_s / FORGETTING_S
+        if in_company:
+            self.odds -= self.odds.clip(0) * (step_s / FORGETTING_IN_COMPANY_S)
         offset = robot - self.corner - (1 + 1j) * CELLS * CELL_M / 2
         if abs(offset) > RECENTRE_M:
             across, up = round(offset.real / CELL_M), round(offset.imag / CELL_M)
             shift = np.array([[1.0, 0, -across], [0, 1, -up]])
-            self.odds = cv2.warpAffine(self.odds, shift, (CELLS, CELLS), flags=cv2.INTER_NEAREST)
+            self.odds, self._seen_across = (
+                cv2.warpAffine(layer, shift, (CELLS, CELLS), flags=cv2.INTER_NEAREST)
+                for layer in (self.odds, self._seen_across)
+            )
             self.corner += complex(across, up) * CELL_M
             self._off_trail_m = None
 

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections.abc import Sequence
 
 import cv2
 
@@ -27,6 +28,8 @@ STALL_S = 0.5
 """After this long without a frame, nobody knows how the person left."""
 BLIND_LEVELS, DARK_LEVEL = 5.0, 40
 """A picture whose patches spread less than the first, or are all under the second, shows nothing."""
+NEAR_SHARE = 0.3
+"""Of the picture's height. Somebody who is taller in it is within about 3 m."""
 VIEW_PERIOD_S = 0.19
 
 
@@ -69,9 +72,14 @@ class Pilot:
         return self._lens.turn_warp(turn_rad) if turn_rad else None
 
     def steer(
-        self, frame: Frame, estimate: Estimate, lock: LockState, body: Box | None = None
+        self,
+        frame: Frame,
+        estimate: Estimate,
+        lock: LockState,
+        body: Box | None = None,
+        others: Sequence[Box] = (),
     ) -> DriveCommand:
-        """`body` is the target's whole body, if the target is a person."""
+        """`body` is the target's whole body, if the target is a person. `others` are the people beside it."""
         pose, reading = self._odometry.pose(self._now_s), self._odometry.newest(self._now_s)
         self.person, range_m = None, None
         goal, waiting = None, self.camera_fault or STANDING.get(lock)
@@ -84,7 +92,8 @@ class Pilot:
             motion = Motion(at, pose.heading_rad, reading.velocity, reading.limits, self._step_s)
             sighting = None if waiting else self.ranging.measure(frame, estimate, body, self._lens)
             seen = sighting, estimate.box is not None, not sighting and _blind(frame.image)
-            percept = Percept(lock, *seen, self._pose_at_capture, self._exposed_at_s(frame))
+            company = any(other.h > NEAR_SHARE * frame.size[1] for other in others)
+            percept = Percept(lock, *seen, self._pose_at_capture, self._exposed_at_s(frame), company)
             guidance.update(percept, self.readings, motion, now_s)
             if not waiting:
                 top_m_s, unseen = self._top_speed_m_s(reading), self._controller.drives_unseen

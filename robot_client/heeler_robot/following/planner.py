@@ -19,7 +19,9 @@ DETOUR_M = 1.5
 ON_TRAIL_M, OFF_TRAIL_M, OFF_TRAIL_COST = 0.08, 0.35, 1.5
 """A metre costs one on the trail, and from the second distance off it this much more. More keeps the robot
 clear of what its sensors miss; less lets it cut a corner."""
-BERTH_M, BERTH_COST = 0.3, 6.0
+WALL_COST = 6.0
+"""On top of that, where a wall that sonar misses may stand."""
+BERTH_M, BERTH_COST = 0.45, 12.0
 """Beyond the base's side, and what a metre costs on top with nothing to spare."""
 BRUSHING_M_S, SPEED_PER_SPARE_M = 0.5, 3.5
 """The top speed with nothing to spare at the side, and what each metre adds."""
@@ -61,7 +63,7 @@ def plan(
     low, high = max(int(min(first.imag, last.imag) - margin), 0), int(max(first.imag, last.imag) + margin)
     window, shift = (slice(low, high), slice(left, right)), complex(left + 0.5, low + 0.5)
     clearances_m = floor.clearances_m(also_occupied, window)
-    costs = _costs(clearances_m, floor.off_trail_m[window].copy(), float(radius_m))
+    costs = _costs(clearances_m, floor.off_trail_m[window].copy(), floor.may_be_wall(window), float(radius_m))
     to_go = CELL_M * cost_to_go(costs, last - shift)
     speeds_m_s = np.minimum(
         BRUSHING_M_S + SPEED_PER_SPARE_M * np.maximum(clearances_m - radius_m, 0),
@@ -94,14 +96,14 @@ def _least_along(layer: Floats, start: complex, end: complex) -> float:
 
 
 @kernel
-def _costs(clearances_m: Floats, off_trail_m: Floats, radius_m: float) -> Floats:
+def _costs(clearances_m: Floats, off_trail_m: Floats, may_be_wall: Floats, radius_m: float) -> Floats:
     costs = np.empty(clearances_m.shape)
     for row in range(len(costs)):
         for column in range(len(costs[0])):
             spare_m = clearances_m[row, column] - radius_m
             astray = min(max((off_trail_m[row, column] - ON_TRAIL_M) / (OFF_TRAIL_M - ON_TRAIL_M), 0.0), 1.0)
             close = BLOCKED_COST if spare_m < 0 else BERTH_COST * max(1 - spare_m / BERTH_M, 0.0) ** 2
-            costs[row, column] = 1 + OFF_TRAIL_COST * astray + close
+            costs[row, column] = 1 + (OFF_TRAIL_COST + WALL_COST * may_be_wall[row, column]) * astray + close
     return costs
 
 

@@ -25,7 +25,7 @@ SIDE_MARGIN_M = 0.03
 NOSE_M = 0.25
 """The cost to go is read this far ahead of where a trial ends, so that its last heading counts."""
 ARRIVED_M = 0.3
-MOVING_REWARD = 0.5
+MOVING_REWARD = 1.5
 """For each metre, so that a way that is only nearly the best still beats standing."""
 STANDING_COST = 0.1
 """Without it, a trial that waits and then drives can win in every frame."""

@@ -4,6 +4,7 @@ import cmath
 import math
 from collections import deque
 from itertools import pairwise
+from statistics import median_high
 from typing import NamedTuple
 
 from heeler_robot.following.controller import FollowSettings, Goal, Motion
@@ -21,11 +22,10 @@ LEAST_RETURNS = 5
 """How often the range sensors must have found them. A picture alone can seem to walk when it does not."""
 COURSE_M = 0.5
 """The last stretch of their walk, which gives the way that they were going."""
-AT_PACE_S, CATCHING_UP = 1.4, 1.3
-"""For this long after they vanish the base may keep this many times their pace, as through any occlusion."""
-SPEED_M_S = 0.6
+CATCHING_UP, SPEED_M_S = 1.3, 0.6
+"""The base goes at no more than so many times their pace, or than this speed after a slow walker."""
 LONGEST_S = 12.0
-BEYOND_M = 0.3
+BEYOND_M = 0.15
 """The goal is this far past the last sighting, which was of somebody already half hidden."""
 ARRIVED_M = 0.25
 LOOK_FROM_M, LOOK_AHEAD_M, BEND_RAD = 1.1, 2.0, math.radians(35)
@@ -38,6 +38,7 @@ class _Sight(NamedTuple):
     at_s: float
     place: complex
     robot: complex
+    pace_m_s: float
     at_edge: bool
 
 
@@ -58,8 +59,10 @@ class CornerSearch:
         self._driven_m = 0.0
         self.ending: Ending | None = None
 
-    def see(self, place: complex, robot: complex, at_s: float, *, at_edge: bool) -> None:
-        self._sights.append(_Sight(at_s, place, robot, at_edge))
+    def see(
+        self, place: complex, robot: complex, at_s: float, *, pace_m_s: float = 0.0, at_edge: bool
+    ) -> None:
+        self._sights.append(_Sight(at_s, place, robot, pace_m_s, at_edge))
         while (span_s := at_s - self._sights[0].at_s) > WALK_S:
             if span_s < LONGEST_S / 2 and len(self._sights) > 1 and self._in_view_s() <= WALK_S:
                 break
@@ -91,7 +94,7 @@ class CornerSearch:
             return None
         last = self._sights[-1]
         place, unseen_s = last.place + BEYOND_M * course, now_s - last.at_s
-        pace_m_s = abs(last.place - self._sights[0].place) / max(last.at_s - self._sights[0].at_s, 0.1)
+        pace_m_s = median_high(one.pace_m_s for one in self._sights)
         onward = course * cmath.rect(1, BEND_RAD * side)
         watch = last.place + min(0.3 + 1.2 * pace_m_s * unseen_s, LOOK_AHEAD_M) * onward
         speed_m_s = max(motion.velocity.speed_m_s, 0.0)
@@ -132,7 +135,9 @@ class CornerSearch:
         lately_m = abs(last.place - before.place) * LAST_S / max(last.at_s - before.at_s, LAST_S)
         if abs(last.place - first.place) < LEAST_WALK_M or lately_m < LEAST_LAST_M:
             return None
-        if not (self._across_m() >= LEAST_ACROSS_M or last.at_edge or abs(last.place - first.place) >= SURE_WALK_M):
+        if not (
+            self._across_m() >= LEAST_ACROSS_M or last.at_edge or abs(last.place - first.place) >= SURE_WALK_M
+        ):
             return None
         start = next(
             (one for one in reversed(self._sights) if abs(last.place - one.place) >= COURSE_M), first

@@ -27,7 +27,7 @@ OPEN_SPARE_M, DETOUR_WATCH_WEIGHT = (0.05, 0.7), 0.1
 at the base's
 side. With only the first, the way is round something, and it has this weight at 1 m/s: less than
 getting on."""
-LEAST_WATCH_WEIGHT = 0.03
+LEAST_WATCH_WEIGHT, UNHURRIED_M_S = 0.03, 0.5
 AT_HEEL_M, AT_HEEL_WEIGHT = (0.25, 0.38), 0.7
 """Within the first gap beyond the following distance there is no hurry, and it has this weight at least."""
 ONWARD_STEPS = 9
@@ -40,6 +40,8 @@ WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
 """Somebody this far from its side, and within this angle of ahead, is passed at about this speed."""
 PATIENCE_S = 1.5
 """How long the base waits for something new on its path to move on, before it turns to go round."""
+OVERRUN_M = 0.1
+"""How far past the goal of a search the base may need to stop."""
 BRAKING_SHARE, REACTION_S = 0.8, 0.15
 CREEP_M_S, STUCK_M_S = 0.02, 0.1
 
@@ -139,6 +141,7 @@ class SmoothController:
         openness = clip((spare_m - OPEN_SPARE_M[0]) / (OPEN_SPARE_M[1] - OPEN_SPARE_M[0]), 0, 1) ** 2
         gap_m = abs(goal.place - motion.at) - goal.stand_off_m if goal.stand_off_m else math.inf
         at_heel = float(np.interp(gap_m, AT_HEEL_M, (AT_HEEL_WEIGHT, 0)))
+        at_heel *= abs(goal.velocity) < UNHURRIED_M_S
         return max(openness, at_heel, LEAST_WATCH_WEIGHT)
 
     def _yielding_m_s(self, path: Floats, motion: Motion) -> float:
@@ -171,7 +174,7 @@ def _pace_m_s(goal: Goal, motion: Motion, path: Floats) -> float:
     offset = goal.place - motion.at
     away_m_s = (goal.velocity * offset.conjugate()).real / abs(offset)
     if not goal.stand_off_m:
-        return _stopping_m_s(abs(offset) + 0.5, motion)
+        return _stopping_m_s(abs(offset) + OVERRUN_M, motion)
     gap_m = float(abs(np.diff(path)).sum()) - goal.stand_off_m
     matching_m_s = away_m_s + RANGE_GAIN_PER_S * max(gap_m - CLOSE_ENOUGH_M, 0)
     spare_m = abs(offset) - 0.85 * goal.stand_off_m + min(away_m_s, 0.5) * 0.5

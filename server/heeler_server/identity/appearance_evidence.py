@@ -36,7 +36,10 @@ class Gallery:
         self._size = size
 
     def add(self, vector: Floats, quality: float = 1.0) -> None:
-        if self.quality and self.embedder.cosines.likeness(float(max(self.vectors @ vector))) >= TUNING.recognised:
+        if (
+            self.quality
+            and self.embedder.cosines.likeness(float(max(self.vectors @ vector))) >= TUNING.recognised
+        ):
             self.proven = max(self.proven, min(self.quality, quality))
         self.quality = max(self.quality, quality)
         self.vectors = np.vstack([*self.vectors, vector])

@@ -47,6 +47,10 @@ class Policy(ABC):
         return Kind.FACE
 
     @property
+    def bystanders(self) -> list[Box]:
+        return []
+
+    @property
     def body(self) -> Box | None:
         """The whole person, if the policy keeps track of that."""
         return None

@@ -127,6 +127,7 @@ class GeometricFollower:
             [rig.world.building.seed, round(1e6 * rig.world.people[0].head_scale)]
         )
         self._image = np.broadcast_to(self._rng.integers(0, 255, (SIZE[1], 1, 1), np.uint8), (*SIZE[::-1], 3))
+        self._strangers = range(1, len(rig.world.people))
         self._errors = np.zeros(4)
         self._box: Box | None = None
         self._seen_at_s = self._dropped_until_s = 0.0
@@ -144,9 +145,11 @@ class GeometricFollower:
             estimate = LOST
         lock = LockState.CHOSEN if estimate.box and now_s >= self._checked_at_s else LockState.UNVERIFIED
         frame = Frame(index, now_s, self._image)
+        in_view = [person for person in self._strangers if self._camera.visible_share(person) >= LEAST_SHARE]
+        others = [box for person in in_view if (box := self._camera.body_box(person))]
         began_s = time.thread_time()
         self.pilot.sense(frame, now_s)
-        order = self.pilot.steer(frame, estimate, lock, estimate.box)
+        order = self.pilot.steer(frame, estimate, lock, estimate.box, others)
         return FollowerStep(estimate, order, time.thread_time() - began_s)
 
     def _sighting(self, now_s: float) -> Box | None:

@@ -69,6 +69,11 @@ class Crowd:
         others = (person.box for person in lately if person.box.overlap(body) < TUNING.aligned)
         return is_clear(body, [*(person.box for person in self.present), *others])
 
+    def others(self, body: Box | None, now_s: float) -> list[Box]:
+        """Those seen a moment ago who are not at `body`."""
+        fresh = (one.box for one in self.present if now_s - one.seen_at_s < TUNING.missed_s)
+        return [box for box in fresh if body is None or box.overlap(body) < TUNING.agreement]
+
     def had_company(self, now_s: float) -> bool:
         """Whether a look has lately found more than one person."""
         return any(now_s - one.in_company_at_s < TUNING.patience_s for one in self.present + self._absent)

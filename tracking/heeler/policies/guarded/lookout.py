@@ -148,8 +148,12 @@ class Lookout:
     def _is_hidden(self, expected: Box, people: list[Box]) -> bool:
         """Whether all who are at the expected place are larger than the target can have become."""
         last = self._hypotheses.last
-        there = [box for box in people if (part := box.intersection(expected)) and part.area > expected.area / 2]
-        return bool(there) and all(box.side > TUNING.nearer * last.side and box.h > 1.1 * last.h for box in there)
+        there = [
+            box for box in people if (part := box.intersection(expected)) and part.area > expected.area / 2
+        ]
+        return bool(there) and all(
+            box.side > TUNING.nearer * last.side and box.h > 1.1 * last.h for box in there
+        )
 
     def _detect(
         self, detector: PersonDetector, frame: Frame, expected: Box, hold: Hold

@@ -42,7 +42,10 @@ class GuardedPolicy(GuardedTrack):
     def _forget_target(self) -> None:
         super()._forget_target()
         self._meeting = Periodic(MEETING_PERIOD_S)
-        self._matching, self._doubts = Periodic(TUNING.look_period_s), Allowance(DOUBTS_PER_S, DOUBTS_IN_A_ROW)
+        self._matching, self._doubts = (
+            Periodic(TUNING.look_period_s),
+            Allowance(DOUBTS_PER_S, DOUBTS_IN_A_ROW),
+        )
         self._looked_at_s = self._sighted_at_s = self._unsighted_at_s = -math.inf
         """The last look, and the last frames in which a detector did and did not find the body."""
         self._searching, self._banking = Periodic(SEARCH_PERIOD_S), Periodic(BANK_PERIOD_S)
@@ -141,7 +144,9 @@ class GuardedPolicy(GuardedTrack):
         if not (target and box):
             return False
         since = self.history.warp_since(frame.index)
-        then = self._assurance.vouched and moment.reported and moment.reported.overlap(target) >= TUNING.aligned
+        then = (
+            self._assurance.vouched and moment.reported and moment.reported.overlap(target) >= TUNING.aligned
+        )
         if not (then or box.overlap(target if since is None else carried(target, since)) >= TUNING.aligned):
             return False
         self._remember(frame, target)
@@ -229,7 +234,11 @@ class GuardedPolicy(GuardedTrack):
             assurance.hesitate()
             if hold is Hold.LOOSE:
                 assurance.shake()
-            if box and seen.body.overlap(expected) < TUNING.aligned and person.lookout.crowd.had_company(now_s):
+            if (
+                box
+                and seen.body.overlap(expected) < TUNING.aligned
+                and person.lookout.crowd.had_company(now_s)
+            ):
                 self._unsighted_at_s = now_s
                 return
             if box and not continues:
@@ -239,7 +248,12 @@ class GuardedPolicy(GuardedTrack):
         else:
             assurance.recognise(now_s, seen.reachable)
         box, self._sighted_at_s = self._follow_body(person, moment, seen.body), now_s
-        person.sighted(now_s, self.estimate.box or box, seen.body, surely=assurance.vouched or seen.finding is Presence.HERE)
+        person.sighted(
+            now_s,
+            self.estimate.box or box,
+            seen.body,
+            surely=assurance.vouched or seen.finding is Presence.HERE,
+        )
         if self.kind is Kind.BODY and self.identified and seen.finding is Presence.HERE:
             self.memory.glimpse(frame, box)
             self._distractors.note(frame, box, (), None)

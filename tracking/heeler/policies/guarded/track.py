@@ -73,6 +73,10 @@ class GuardedTrack(CatchingUpPolicy):
     def body(self) -> Box | None:
         return self._person.body_of(self.estimate.box) if self._person and self.estimate.box else None
 
+    @property
+    def bystanders(self) -> list[Box]:
+        return self._person.lookout.crowd.others(self.body, self.history.newest_at_s) if self._person else []
+
     def resize(self, stretch: tuple[float, float]) -> None:
         super().resize(stretch)
         last_seen = self._search.last_seen

@@ -103,6 +103,11 @@ class Tracker:
         return self._policy.bystanders
 
     @property
+    def suspects(self) -> list[Box]:
+        """While the target is lost, the people in view who may be them."""
+        return self._policy.suspects
+
+    @property
     def stored(self) -> Bank | None:
         """What earlier runs learned about the target. With no box, the tracker searches for it."""
         return self._policy.stored

@@ -34,6 +34,8 @@ class Floor:
         self.returns = Obstacles()
         """The newest of each sensor, as the safety rules have them."""
         self.person: PersonFilter | None = None
+        self.in_company = False
+        """Other people are about, so whatever is in the way will likely move on."""
         self.returns_heard = 0
         """How often the range sensors have found the present target."""
         self._unchecked: list[complex] = []

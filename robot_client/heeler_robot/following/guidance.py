@@ -27,8 +27,10 @@ DRAGGED_S, DRAGGED_SD_M = 1.0, 0.4
 """How long a box may have been on a passer-by before the tracker noticed, and how unsure that leaves it."""
 PAUSE_AFTER_LOSS_S = 0.5
 """The base comes to rest before it looks round, unless the person left by the side of the picture."""
-PASSING_M = 1.1
-"""Somebody who leaves the picture from nearer than this is walking past the base."""
+PASSING_M, PASSING_M_S = 1.25, 0.5
+"""Somebody who leaves the picture from so near, and so fast while the base is not, is walking past it."""
+GLANCE_S, SUSPECT_M = 1.2, 2.5
+"""A detection that may be the lost target is faced for this long, as if it were this far off."""
 COMPANY_S = 3.0
 """For this long after somebody else was seen near by, they may be beside the base."""
 EDGE_MARGIN_RAD = math.radians(8)
@@ -60,8 +62,14 @@ class Percept(NamedTuple):
     pose: Pose
     at_s: float
     """Both as they were when it was exposed."""
-    company: bool = False
-    """Somebody else is near."""
+
+
+class _Glance(NamedTuple):
+    """A look at somebody who may be the lost target."""
+
+    point: complex
+    began_at_s: float
+    seen_at_s: float
 
 
 class Guidance:
@@ -76,6 +84,7 @@ class Guidance:
         """The newest with a sighting."""
         self._lost_at_s: float | None = None
         self._company_at_s = -math.inf
+        self._glance: _Glance | None = None
         self._sensors = 0
         self._unseen = self._screened = False
 
@@ -103,10 +112,19 @@ class Guidance:
         self.floor.returns_heard = 0
         self._search.forget()
 
+    def note_company(self, now_s: float) -> None:
+        self._company_at_s = now_s
+
+    def note_suspect(self, pose: Pose, bearing_rad: float, now_s: float) -> None:
+        last = self._glance
+        began_at_s = last.began_at_s if last and now_s - last.began_at_s < 2 * GLANCE_S else now_s
+        point = complex(*pose[:2]) + cmath.rect(SUSPECT_M, pose.heading_rad + bearing_rad)
+        self._glance = _Glance(point, began_at_s, now_s)
+
     def update(self, percept: Percept, readings: list[Reading], motion: Motion, now_s: float) -> None:
         floor, sighting, at_s = self.floor, percept.sighting, percept.at_s
-        self._company_at_s = now_s if percept.company else self._company_at_s
-        floor.map.roll(motion.at, motion.step_s, in_company=now_s - self._company_at_s < COMPANY_S)
+        floor.in_company = now_s - self._company_at_s < COMPANY_S
+        floor.map.roll(motion.at, motion.step_s, in_company=floor.in_company)
         self._lost_at_s = None if percept.held else now_s if self._lost_at_s is None else self._lost_at_s
         self._screened = self._on_a_passer_by(percept)
         sighting = None if self._screened else sighting
@@ -137,6 +155,16 @@ class Guidance:
         self, percept: Percept, motion: Motion, top_m_s: float, now_s: float, *, drives_unseen: bool
     ) -> tuple[Goal | None, str | None]:
         """None is to stand. With it comes why the base does not advance, if that is already settled."""
+        goal, waiting = self._goal(percept, motion, top_m_s, now_s, drives_unseen)
+        glance = self._glance
+        if goal and glance and drives_unseen and not percept.sighting and not percept.lock.may_approach:
+            if now_s - glance.began_at_s < GLANCE_S and now_s - glance.seen_at_s < GLANCE_S / 2:
+                goal = goal._replace(watch=glance.point, velocity=0j, watch_weight=1.0)
+        return goal, waiting
+
+    def _goal(
+        self, percept: Percept, motion: Motion, top_m_s: float, now_s: float, drives_unseen: bool
+    ) -> tuple[Goal | None, str | None]:
         person, last = self.floor.person, self._last and self._last.sighting
         if person is None or last is None:
             return None, UNSEEN
@@ -153,7 +181,7 @@ class Guidance:
             return goal._replace(top_speed_m_s=0.0), UNSIZED if trusted else UNVERIFIED
 
         at_edge = self._at_edge(last)
-        if drives_unseen and at_edge and self._passed_by(person):
+        if drives_unseen and at_edge and self._passed_by(person, motion):
             self._search.cancel()
         elif drives_unseen and last.range_m and not percept.blind:
             walking_on = abs(person.velocity) > WALKING_M_S and now_s - person.seen_at_s < COAST_S
@@ -192,12 +220,11 @@ class Guidance:
         expected_m = min(abs(person.place(at_s) - at) for at_s in (percept.at_s, person.seen_at_s))
         return unseen_s < LONGEST_GAP_S and sighting.range_m < NEARER_SHARE * expected_m
 
-    def _passed_by(self, person: PersonFilter) -> bool:
-        """Whether they were last seen close by and coming back, so that a turn finds them and a drive does not."""
+    def _passed_by(self, person: PersonFilter, motion: Motion) -> bool:
+        """Whether they were last seen hurrying past, so that a turn finds them and a drive does not."""
         assert self._last
         offset = person.place(person.seen_at_s) - complex(*self._last.pose[:2])
-        coming = (person.velocity * cmath.rect(1, -self._last.pose.heading_rad)).real < -WALKING_M_S
-        return abs(offset) < PASSING_M or (coming and abs(offset) < 1.5 * PASSING_M)
+        return abs(offset) < PASSING_M and abs(person.velocity) > PASSING_M_S > motion.velocity.speed_m_s
 
     def _at_edge(self, sighting: Sighting) -> bool:
         return abs(sighting.bearing_rad) > self._edge_rad

@@ -71,15 +71,18 @@ class Pilot:
         turn_rad = turn_between(before, after)
         return self._lens.turn_warp(turn_rad) if turn_rad else None
 
+    def note_people(self, frame: Frame, bystanders: Sequence[Box], suspects: Sequence[Box]) -> None:
+        """Who else the frame shows: those who are not the target, and those who may be the lost target."""
+        if any(box.h > NEAR_SHARE * frame.size[1] for box in bystanders):
+            self._guidance.note_company(self._now_s)
+        if suspects and self._pose_at_capture:
+            bearing_rad = self._lens.bearing_rad(max(suspects, key=lambda box: box.h))
+            self._guidance.note_suspect(self._pose_at_capture, bearing_rad, self._now_s)
+
     def steer(
-        self,
-        frame: Frame,
-        estimate: Estimate,
-        lock: LockState,
-        body: Box | None = None,
-        others: Sequence[Box] = (),
+        self, frame: Frame, estimate: Estimate, lock: LockState, body: Box | None = None
     ) -> DriveCommand:
-        """`body` is the target's whole body, if the target is a person. `others` are the people beside it."""
+        """`body` is the target's whole body, if the target is a person."""
         pose, reading = self._odometry.pose(self._now_s), self._odometry.newest(self._now_s)
         self.person, range_m = None, None
         goal, waiting = None, self.camera_fault or STANDING.get(lock)
@@ -92,8 +95,7 @@ class Pilot:
             motion = Motion(at, pose.heading_rad, reading.velocity, reading.limits, self._step_s)
             sighting = None if waiting else self.ranging.measure(frame, estimate, body, self._lens)
             seen = sighting, estimate.box is not None, not sighting and _blind(frame.image)
-            company = any(other.h > NEAR_SHARE * frame.size[1] for other in others)
-            percept = Percept(lock, *seen, self._pose_at_capture, self._exposed_at_s(frame), company)
+            percept = Percept(lock, *seen, self._pose_at_capture, self._exposed_at_s(frame))
             guidance.update(percept, self.readings, motion, now_s)
             if not waiting:
                 top_m_s, unseen = self._top_speed_m_s(reading), self._controller.drives_unseen

@@ -40,6 +40,10 @@ WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
 """Somebody this far from its side, and within this angle of ahead, is passed at about this speed."""
 PATIENCE_S = 1.5
 """How long the base waits for something new on its path to move on, before it turns to go round."""
+COMPANY_PATIENCE_S = 4.0
+COMPANY_WATCH_WEIGHT = 0.2
+SEARCH_STUCK_S = 1.2
+ASTERN_RAD = 1.5
 OVERRUN_M = 0.1
 """How far past the goal of a search the base may need to stop."""
 BRAKING_SHARE, REACTION_S = 0.8, 0.15
@@ -87,6 +91,10 @@ class SmoothController:
         if limits[reason] < CREEP_M_S:
             return Steering(self._easing.drive(facing, motion), reason, path)
         wish = self._best(way, returns, min(limits[reason], goal.top_speed_m_s), goal, motion)
+        if goal.known_floor_only and wish.speed_m_s < 2 * STUCK_M_S and self._stuck_s > SEARCH_STUCK_S:
+            return Steering(self._easing.drive(facing, motion), BLOCKED, path)
+        if not wish.speed_m_s and self._floor.in_company and self._stuck_s < COMPANY_PATIENCE_S:
+            return Steering(self._easing.drive(facing, motion), CROSSING, path)
         return Steering(
             self._easing.drive(wish, motion),
             None if wish.speed_m_s else CROSSING if self._patience_s > 0 else BLOCKED,
@@ -99,6 +107,8 @@ class SmoothController:
         settings, limits, turn_rad_s = self._settings, motion.limits, self._easing.turn_rad_s
         top_rad_s = min(settings.max_turn_rad_s, limits.top_turn_rad_s)
         turns_rad_s = np.append(0, turn_rad_s + TURN_CHANGES_RAD_S).clip(-top_rad_s, top_rad_s)
+        if abs(onward_rad := bearing_rad(complex(way.path[:4][-1]), motion)) > ASTERN_RAD:
+            return Velocity(0.0, math.copysign(top_rad_s, onward_rad))
         speeds_m_s = top_m_s * TRIED_SPEED_SHARES
         runs_m = np.array([min(blind_run_m(speed_m_s, limits), 10.0) for speed_m_s in speeds_m_s.tolist()])
         sweep_m = limits.radius_m + SIDE_MARGIN_M, NOSE_GAP_M + max(limits.nose_m - limits.radius_m, 0)
@@ -142,7 +152,8 @@ class SmoothController:
         gap_m = abs(goal.place - motion.at) - goal.stand_off_m if goal.stand_off_m else math.inf
         at_heel = float(np.interp(gap_m, AT_HEEL_M, (AT_HEEL_WEIGHT, 0)))
         at_heel *= abs(goal.velocity) < UNHURRIED_M_S
-        return max(openness, at_heel, LEAST_WATCH_WEIGHT)
+        waits = self._floor.in_company and self._stuck_s < COMPANY_PATIENCE_S
+        return max(openness, at_heel, COMPANY_WATCH_WEIGHT if waits else LEAST_WATCH_WEIGHT)
 
     def _yielding_m_s(self, path: Floats, motion: Motion) -> float:
         """Stop short of somebody on the path, and be ready to for somebody beside it, who may step in."""

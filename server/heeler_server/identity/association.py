@@ -3,6 +3,7 @@
 import numpy as np
 
 from heeler.types.arrays import Floats
+from heeler.types.box import Box
 from heeler_server.identity.anatomy import share_inside
 from heeler_server.identity.measurement import Measurement, assign
 from heeler_server.identity.survey import Seen
@@ -40,12 +41,14 @@ def associate(tracks: list[PersonTrack], seen: Seen, watched: PersonTrack | None
     doubtful = weak | (_rivals(affinities) > affinities / 2)
 
     links = assign(affinities, TUNING.least_link)
+    crowded = {track: track.trail.body for track in tracks if track.was_sure and track.misses < 2}
     for row, track in enumerate(tracks):
         if row in links:
             measurement = measurements[links[row]]
             recent = track.misses < 2 and track.trail.unseen_s < TUNING.memory_s
             close = recent and track.trail.affinity(measurement, TUNING.close_s) > TUNING.clean_link
-            track.extend(measurement, clean=close and not doubtful[row, links[row]])
+            clean = close and not doubtful[row, links[row]]
+            track.extend(measurement, clean=clean and not _may_be_another(track, measurement, crowded))
         elif any(share_inside(track.trail.head, region) > 0.5 for region in seen.regions):
             track.misses += 1
     kept = [t for t in tracks if t.trail.unseen_s <= TUNING.memory_s * (1 if t.misses > 1 else 3)]
@@ -53,6 +56,17 @@ def associate(tracks: list[PersonTrack], seen: Seen, watched: PersonTrack | None
         PersonTrack(measurement) for n, measurement in enumerate(measurements) if n not in links.values()
     ]
     return sorted(kept, key=lambda track: track.trail.unseen_s)[:MAX_TRACKS]
+
+
+def _may_be_another(track: PersonTrack, measurement: Measurement, others: dict[PersonTrack, Box]) -> bool:
+    """A detector gives one box for two who overlap. It is the other's if its size or its colours have jumped."""
+    box, before = measurement.box, track.measurement.box
+    if not any(
+        other is not track and share_inside(box, place.grown(1.5)) > TUNING.hidden_share
+        for other, place in others.items()
+    ):
+        return False
+    return min(box.h / before.h, before.h / box.h) < TUNING.partial or _by_colours(track, measurement) < 1
 
 
 def _rivals(affinities: Floats) -> Floats:

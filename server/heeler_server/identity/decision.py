@@ -113,7 +113,9 @@ class TargetBelief:
             return self._judge_estimate(picture, claim, seen, kept, evidence)
         if not self._is_proven(best, places[best]) or self._needs_face(best, places[best], claim):
             return self._doubt(picture)
-        certain = evidence[best] > TUNING.certain and best.measurement.is_sure
+        # After a break the place may be an occluder's, so there it counts for half.
+        discount = TUNING.place_weight * places[best] / 2 if places[best] < 1 else 0
+        certain = evidence[best] - discount > TUNING.certain and best.measurement.is_sure
         if certain:
             self._bystanders.note(best, seen, self.recognition.looks, embeddings=int(not embedded))
         return self._accept(best, claim, certain)

@@ -51,6 +51,10 @@ class Policy(ABC):
         return []
 
     @property
+    def suspects(self) -> list[Box]:
+        return []
+
+    @property
     def body(self) -> Box | None:
         """The whole person, if the policy keeps track of that."""
         return None

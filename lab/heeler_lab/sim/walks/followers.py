@@ -149,7 +149,8 @@ class GeometricFollower:
         others = [box for person in in_view if (box := self._camera.body_box(person))]
         began_s = time.thread_time()
         self.pilot.sense(frame, now_s)
-        order = self.pilot.steer(frame, estimate, lock, estimate.box, others)
+        self.pilot.note_people(frame, others, ())
+        order = self.pilot.steer(frame, estimate, lock, estimate.box)
         return FollowerStep(estimate, order, time.thread_time() - began_s)
 
     def _sighting(self, now_s: float) -> Box | None:

@@ -23,6 +23,7 @@ class SeenPerson:
     """They first appeared where the target could have got to."""
     checked_at_s: float = -math.inf
     in_company_at_s: float = -math.inf
+    sightings: int = 1
     bystander: bool = False
     """They were seen apart from the target, as a poster or a reflection would be."""
 
@@ -53,11 +54,11 @@ class Crowd:
                 earlier.remove(person)
                 if now_s - person.seen_at_s > TUNING.missed_s and person.box.overlap(box) < TUNING.aligned:
                     person.bystander = False  # anybody may have come to stand near there
-                person.box, person.seen_at_s = box, now_s
+                person.box, person.seen_at_s, person.sightings = box, now_s, person.sightings + 1
                 if not is_clear(box, boxes):
                     person.bystander, person.reachable = False, person.reachable or could_be_target(box)
             self.present.append(person or SeenPerson(box, now_s, could_be_target(box)))
-            if len(boxes) > 1:
+            if any(other.overlap(box) < TUNING.agreement for other in boxes):
                 self.present[-1].in_company_at_s = now_s
 
     def at(self, box: Box) -> SeenPerson | None:
@@ -69,10 +70,16 @@ class Crowd:
         others = (person.box for person in lately if person.box.overlap(body) < TUNING.aligned)
         return is_clear(body, [*(person.box for person in self.present), *others])
 
-    def others(self, body: Box | None, now_s: float) -> list[Box]:
-        """Those seen a moment ago who are not at `body`."""
-        fresh = (one.box for one in self.present if now_s - one.seen_at_s < TUNING.missed_s)
-        return [box for box in fresh if body is None or box.overlap(body) < TUNING.agreement]
+    def others(self, now_s: float) -> list[Box]:
+        """Those of a recent look who have been seen apart from the target more than once."""
+        return [one.box for one in self._fresh(now_s) if one.bystander and one.sightings > 1]
+
+    def suspects(self, now_s: float) -> list[Box]:
+        """Those of a recent look who may be the target."""
+        return [one.box for one in self._fresh(now_s) if not one.bystander]
+
+    def _fresh(self, now_s: float) -> list[SeenPerson]:
+        return [one for one in self.present if now_s - one.seen_at_s < TUNING.missed_s]
 
     def had_company(self, now_s: float) -> bool:
         """Whether a look has lately found more than one person."""

@@ -192,7 +192,13 @@ class Lookout:
         if self._contested and not certain:
             return replace(seen, finding=Presence.PERHAPS, body=suspect.box)
         self._at_risk = self._contested = not self.crowd.is_clear(suspect.box, now_s)
-        if hold in (Hold.STEADY, Hold.KNOWN) and not self._at_risk and self._learning_is_due(now_s):
+        unmixed = certain or not self.crowd.had_company(now_s)
+        if (
+            hold in (Hold.STEADY, Hold.KNOWN)
+            and unmixed
+            and not self._at_risk
+            and self._learning_is_due(now_s)
+        ):
             self.gallery.add(view, likeness)
             self._learned_at_s = now_s
         self.crowd.target_is(suspect.box)

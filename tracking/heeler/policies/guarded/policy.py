@@ -28,6 +28,8 @@ SEARCH_PERIOD_S = 0.09
 DOUBT_PERIOD_S = 0.09
 DOUBTS_PER_S, DOUBTS_IN_A_ROW = 2, 15
 """How soon a doubt brings the next look at a body, and the most extra looks that doubts may cost."""
+EAGER_S = 5.0
+"""For this long after a loss there is no such limit: a base that turns sweeps past the person in 0.5 s."""
 BANK_PERIOD_S = 0.3
 """Detections closer together than this teach the bank nothing new."""
 
@@ -203,7 +205,8 @@ class GuardedPolicy(GuardedTrack):
             return True
         unsure = self.estimate.confidence < TUNING.doubt or self._unsighted_at_s > self._sighted_at_s
         in_doubt = self.kind is Kind.BODY and (unsure or person.lookout.at_risk)
-        return in_doubt and since_s >= DOUBT_PERIOD_S and self._doubts.take(now_s)
+        just_lost = self._reached is None and now_s - self._sighted_at_s < EAGER_S
+        return in_doubt and since_s >= DOUBT_PERIOD_S and (just_lost or self._doubts.take(now_s))
 
     def _meet(self, frame: Frame, box: Box, vouched: bool = False) -> None:
         """Find out whose face or body is in `box`, and who else is there."""

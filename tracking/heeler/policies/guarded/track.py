@@ -75,7 +75,12 @@ class GuardedTrack(CatchingUpPolicy):
 
     @property
     def bystanders(self) -> list[Box]:
-        return self._person.lookout.crowd.others(self.body, self.history.newest_at_s) if self._person else []
+        return self._person.lookout.crowd.others(self.history.newest_at_s) if self._person else []
+
+    @property
+    def suspects(self) -> list[Box]:
+        lost = self._person if self._reached is None else None
+        return lost.lookout.crowd.suspects(self.history.newest_at_s) if lost else []
 
     def resize(self, stretch: tuple[float, float]) -> None:
         super().resize(stretch)

@@ -35,7 +35,7 @@ COMPANY_S = 3.0
 """For this long after somebody else was seen near by, they may be beside the base."""
 EDGE_MARGIN_RAD = math.radians(8)
 """Somebody last seen this near the side of the picture left it there."""
-SWEEP_S, SWEEP_RAD = (0.0, 0.3, 2.0, 4.0), (0.0, 0.0, 1.9, -0.5)
+SWEEP_S, SWEEP_RAD = (0.0, 0.3, 2.0, 4.0), (0.3, 0.6, 1.9, -1.0)
 """When the base looks how far past the place where it expects them, toward the side to which they drifted."""
 
 STANDING = {
@@ -144,7 +144,7 @@ class Guidance:
         sensors = floor.returns.fresh_sensors(now_s)
         self._sensors = max(self._sensors, sensors)
         if not trusted and not self._search.left_sideways and self._still_there(sighting, at_s, now_s):
-            self.interrupt()
+            self._search.bar()
         if percept.blind or sensors < max(self._sensors, 1):
             self.interrupt()
         elif floor.person and sighting and trusted:

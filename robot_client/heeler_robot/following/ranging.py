@@ -105,6 +105,8 @@ class Ranging:
         box, self._run = estimate.box, None
         if box is None or estimate.state is not State.TRACKING:
             return None
+        if body and box.h > body.h / 2 and not self._target_size_m:
+            box = body  # The box is on the body, and a face in it may be anybody's.
         if body != box:
             self._look_for_a_face(frame, box)
         if self._upright is None:

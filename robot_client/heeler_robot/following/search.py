@@ -57,6 +57,7 @@ class CornerSearch:
         self._returns = 0
         self._sights: deque[_Sight] = deque()
         self._driven_m = 0.0
+        self._barred = False
         self.ending: Ending | None = None
 
     def see(
@@ -67,7 +68,7 @@ class CornerSearch:
             if span_s < LONGEST_S / 2 and len(self._sights) > 1 and self._in_view_s() <= WALK_S:
                 break
             self._sights.popleft()
-        self._driven_m, self.ending = 0.0, None
+        self._driven_m, self.ending, self._barred = 0.0, None, False
 
     def hear(self) -> None:
         """A range sensor has found the person where the camera sees them."""
@@ -86,6 +87,10 @@ class CornerSearch:
         """No search starts or goes on until the person has been seen walking again."""
         self._sights.clear()
         self.ending = None
+
+    def bar(self) -> None:
+        """Somebody is still where the person was. No search starts until the person is seen again."""
+        self._barred = True
 
     def goal(self, motion: Motion, top_speed_m_s: float, side: float, now_s: float) -> Goal | None:
         """For a frame without the person. None unless they walked out of view, and once the drive is over.
@@ -128,7 +133,7 @@ class CornerSearch:
         return max(abs(((last.place - sight.place) / line).imag) for sight in self._sights)
 
     def _course(self) -> complex | None:
-        if not self._settings.search_m or not self._sights or self._returns < LEAST_RETURNS:
+        if self._barred or not self._settings.search_m or not self._sights or self._returns < LEAST_RETURNS:
             return None
         first, last = self._sights[0], self._sights[-1]
         before = next((one for one in reversed(self._sights) if last.at_s - one.at_s >= LAST_S), first)

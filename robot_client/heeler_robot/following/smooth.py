@@ -28,7 +28,7 @@ at the base's
 side. With only the first, the way is round something, and it has this weight at 1 m/s: less than
 getting on."""
 LEAST_WATCH_WEIGHT, UNHURRIED_M_S = 0.03, 0.5
-AT_HEEL_M, AT_HEEL_WEIGHT = (0.25, 0.38), 0.7
+AT_HEEL_M, AT_HEEL_WEIGHT = (0.25, 0.38), 0.05
 """Within the first gap beyond the following distance there is no hurry, and it has this weight at least."""
 ONWARD_STEPS = 9
 """Of the path. One doorpost beside this much of it means that another may stand unheard."""
@@ -91,7 +91,12 @@ class SmoothController:
         if limits[reason] < CREEP_M_S:
             return Steering(self._easing.drive(facing, motion), reason, path)
         wish = self._best(way, returns, min(limits[reason], goal.top_speed_m_s), goal, motion)
-        if goal.known_floor_only and wish.speed_m_s < 2 * STUCK_M_S and self._stuck_s > SEARCH_STUCK_S:
+        if (
+            goal.known_floor_only
+            and wish.speed_m_s < 2 * STUCK_M_S
+            and abs(wish.turn_rad_s) < 0.3
+            and self._stuck_s > SEARCH_STUCK_S
+        ):
             return Steering(self._easing.drive(facing, motion), BLOCKED, path)
         if not wish.speed_m_s and self._floor.in_company and self._stuck_s < COMPANY_PATIENCE_S:
             return Steering(self._easing.drive(facing, motion), CROSSING, path)

@@ -58,15 +58,14 @@ def associate(tracks: list[PersonTrack], seen: Seen, watched: PersonTrack | None
     return sorted(kept, key=lambda track: track.trail.unseen_s)[:MAX_TRACKS]
 
 
-def _may_be_another(track: PersonTrack, measurement: Measurement, others: dict[PersonTrack, Box]) -> bool:
-    """A detector gives one box for two who overlap. It is the other's if its size or its colours have jumped."""
-    box, before = measurement.box, track.measurement.box
-    if not any(
-        other is not track and share_inside(box, place.grown(1.5)) > TUNING.hidden_share
-        for other, place in others.items()
-    ):
+def _may_be_another(track: PersonTrack, measurement: Measurement, places: dict[PersonTrack, Box]) -> bool:
+    """A detector gives one box for two who overlap. It may be the other's if its size or colours jump."""
+    box, before = measurement.box, track.measurement
+    near = (share_inside(box, place.grown(1.5)) for other, place in places.items() if other is not track)
+    if max([before.hidden, *near]) <= TUNING.hidden_share:
         return False
-    return min(box.h / before.h, before.h / box.h) < TUNING.partial or _by_colours(track, measurement) < 1
+    heights = sorted((box.h, before.box.h))
+    return heights[0] < TUNING.partial * heights[1] or _by_colours(track, measurement) < 1
 
 
 def _rivals(affinities: Floats) -> Floats:

@@ -134,8 +134,11 @@ class TargetBelief:
         """How surely the track is where the target has to be. It is 1 only for their own, unbroken."""
         if self._bystanders.knows(track):
             return 0.0  # they may have stepped into that place
-        if track is self.track and track.unmissed_since_s <= self._found_at_s:
+        settled_at_s = max(self._found_at_s, track.measurement.picture.at_s - TUNING.doubt_s)
+        if track is self.track and track.unmissed_since_s <= settled_at_s:
             return 1.0
+        if self._trail.is_behind(track.measurement):
+            return 0.0
         by_trail = self._trail.affinity(track.measurement) * math.exp(-self._trail.unseen_s / TUNING.trail_s)
         doubted_s = self._doubted_s(track.measurement.picture)
         by_robot = claim.weight * self._fit(claim, track) * math.exp(-doubted_s / TUNING.trail_s)
@@ -239,7 +242,9 @@ class TargetBelief:
             self._place(track, claim) == 1,
             self._fit(claim, track),
         )
-        self.track, self._found_at_s = track, measurement.picture.at_s
+        self.track = track
+        if certain or unbroken:
+            self._found_at_s = measurement.picture.at_s
         self._bystanders.release(track)
         self._note_borne_out(measurement)
         clear = measurement.hidden <= TUNING.hidden_share and measurement.is_sure

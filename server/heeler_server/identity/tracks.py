@@ -45,6 +45,14 @@ class Trail:
         spread = self.head.side * (TUNING.jitter_heads + TUNING.wander_heads_s * unseen_s)
         return math.exp(-((abs(residual) / spread) ** 2 + (log_size / (0.35 + 0.2 * unseen_s)) ** 2) / 2)
 
+    def is_behind(self, measurement: Measurement) -> bool:
+        """Whether that body is so much taller, at the top, that it must be somebody nearer."""
+        if not (measurement.body and self._had_body):
+            return False
+        mine, seen = self.body, measurement.body.box
+        growth = 1 - TUNING.partial + TUNING.close_s * self.unseen_s
+        return min(seen.h - mine.h, mine.y - seen.y) > growth * mine.h
+
     def correct(self, measurement: Measurement) -> complex:
         """Returns how far they moved since they were last seen, in pixels, as x + iy."""
         residual, _ = self._residual(measurement)

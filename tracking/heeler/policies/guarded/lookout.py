@@ -40,6 +40,8 @@ class Presence(Enum):
     HERE = auto()
     PERHAPS = auto()
     """After meeting others, somebody is where the target should be, and only fairly like them."""
+    UNCHECKED = auto()
+    """Somebody is where the target should be, and there was no time to check who."""
     SUPPORTED = auto()
     """No detection is theirs, but what is at the expected place looks like them."""
     NOBODY = auto()
@@ -129,7 +131,7 @@ class Lookout:
         if not self.gallery and self.gallery.embed_one(networks.embedder):
             return seen
         if not self._embeddings.take(now_s, cost=self._cost):
-            return replace(seen, finding=Presence.PERHAPS, body=under.box) if under and steady else seen
+            return replace(seen, finding=Presence.UNCHECKED, body=under.box) if under and steady else seen
         suspect = self.crowd.next_suspect(expected, now_s) if self._at_risk else under
         if hold is not Hold.NONE and under is None and (suspect is None or self._misses % 2):
             # The detector misses people who are blurred or half hidden.

@@ -233,15 +233,12 @@ class GuardedPolicy(GuardedTrack):
         if not (box and continues) and self._distractors.explain(frame, person.box_on(seen.body, None)):
             person.lookout.crowd.rule_out(seen.body)
             return
-        if seen.finding is Presence.PERHAPS:
+        if seen.finding in (Presence.PERHAPS, Presence.UNCHECKED):
             assurance.hesitate()
             if hold is Hold.LOOSE:
                 assurance.shake()
-            if (
-                box
-                and seen.body.overlap(expected) < TUNING.aligned
-                and person.lookout.crowd.had_company(now_s)
-            ):
+            fits = seen.finding is Presence.UNCHECKED and seen.body.overlap(expected) >= TUNING.aligned
+            if box and not fits and person.lookout.crowd.had_company(now_s):
                 self._unsighted_at_s = now_s
                 return
             if box and not continues:

@@ -9,6 +9,7 @@ from heeler_robot.following.controller import FollowSettings, Goal, Motion, clip
 BEARING_GAIN_PER_S = 3.0
 CLOSE_ENOUGH_RAD = math.radians(1.5)
 LATENCY_S = 0.1
+BRAKING_SHARE, REACTION_S = 0.8, 0.15
 NEAREST_SWEEP_M = 0.8
 """Somebody who passes nearer than this is turned after no faster than at this range."""
 MOST_LEAD_M_S = 0.35
@@ -17,6 +18,12 @@ MOST_LEAD_M_S = 0.35
 
 def bearing_rad(point: complex, motion: Motion) -> float:
     return math.remainder(cmath.phase(point - motion.at) - motion.heading_rad, math.tau)
+
+
+def stopping_m_s(room_m: float, motion: Motion) -> float:
+    """The speed from which the base can stop within `room_m`."""
+    braking = BRAKING_SHARE * motion.limits.braking_m_s2
+    return math.sqrt((braking * REACTION_S) ** 2 + 2 * braking * max(room_m, 0)) - braking * REACTION_S
 
 
 def face_toward(goal: Goal, motion: Motion, settings: FollowSettings) -> float:

@@ -52,9 +52,8 @@ class Floor:
             if person and since_s < HEARD_FOR_S:
                 share = float(np.interp(self.returns_heard, (0, CALIBRATING_RETURNS), HEARD_SHARES))
                 found_m = _hear(person, scan, reading, share) or found_m
-            self.map.add(
-                scan, reading.pose, person.place(reading.at_s) if person and since_s < LONGEST_GAP_S else None
-            )
+            place = person.place(reading.at_s) if person and since_s < LONGEST_GAP_S else None
+            self.map.add(scan, reading.pose, place, reading.limits.top_speed_m_s)
         self.returns_heard += found_m is not None
         return found_m
 

@@ -9,6 +9,7 @@ import numpy as np
 from heeler.types.lock import LockState
 from heeler_robot.bases.base import Pose, Reading
 from heeler_robot.following.controller import FollowSettings, Goal, Motion
+from heeler_robot.following.easing import stopping_m_s
 from heeler_robot.following.floor import Floor
 from heeler_robot.following.person_filter import LONGEST_GAP_S, PersonFilter
 from heeler_robot.following.ranging import Ranging, Sighting
@@ -29,6 +30,12 @@ PAUSE_AFTER_LOSS_S = 0.5
 """The base comes to rest before it looks round, unless the person left by the side of the picture."""
 PASSING_M, PASSING_M_S = 1.25, 0.5
 """Somebody who leaves the picture from so near, and so fast while the base is not, is walking past it."""
+DETOUR_S, TURNING_AWAY_RAD2_S = 1.3, 0.1
+"""The base goes on for this long after its own way round something has turned it from the person."""
+CLOSE_BY_M = 1.35
+"""Somebody who vanishes from so near may only be too near to be seen, until the range sensors can tell."""
+CHECKING_S = 0.65
+"""A find beyond the goal of a search does not halt that drive for this long, in which it is checked."""
 GLANCE_S, SUSPECT_M = 1.2, 2.5
 """A detection that may be the lost target is faced for this long, as if it were this far off."""
 COMPANY_S = 3.0
@@ -71,6 +78,9 @@ class _Glance(NamedTuple):
     began_at_s: float
     seen_at_s: float
 
+    def lasts(self, now_s: float) -> bool:
+        return now_s - self.began_at_s < GLANCE_S and now_s - self.seen_at_s < GLANCE_S / 2
+
 
 class Guidance:
     """Keeps the floor up to date, and sets the controller's goal."""
@@ -83,7 +93,7 @@ class Guidance:
         self._last: Percept | None = None
         """The newest with a sighting."""
         self._lost_at_s: float | None = None
-        self._company_at_s = -math.inf
+        self._company_at_s = self._refound_at_s = self._turned_away_at_s = -math.inf
         self._glance: _Glance | None = None
         self._sensors = 0
         self._unseen = self._screened = False
@@ -128,9 +138,12 @@ class Guidance:
         self._lost_at_s = None if percept.held else now_s if self._lost_at_s is None else self._lost_at_s
         self._screened = self._on_a_passer_by(percept)
         sighting = None if self._screened else sighting
+        self._refound_at_s = now_s if sighting and self._unseen else self._refound_at_s
         self._unseen = sighting is None
         trusted = bool(sighting and sighting.range_m and percept.lock.may_approach)
         if sighting:
+            if sighting.bearing_rad * motion.velocity.turn_rad_s < -TURNING_AWAY_RAD2_S:
+                self._turned_away_at_s = at_s
             self._last, range_m = percept, sighting.range_m or self._settings.distance_m
             floor.see(sighting, range_m, percept.pose, at_s, checked=trusted)
         for reading in readings:
@@ -143,7 +156,7 @@ class Guidance:
 
         sensors = floor.returns.fresh_sensors(now_s)
         self._sensors = max(self._sensors, sensors)
-        if not trusted and not self._search.left_sideways and self._still_there(sighting, at_s, now_s):
+        if not trusted and not self._search.left_by_the_side and self._still_there(sighting, at_s, now_s):
             self._search.bar()
         if percept.blind or sensors < max(self._sensors, 1):
             self.interrupt()
@@ -157,9 +170,9 @@ class Guidance:
         """None is to stand. With it comes why the base does not advance, if that is already settled."""
         goal, waiting = self._goal(percept, motion, top_m_s, now_s, drives_unseen)
         glance = self._glance
-        if goal and glance and drives_unseen and not percept.sighting and not percept.lock.may_approach:
-            if now_s - glance.began_at_s < GLANCE_S and now_s - glance.seen_at_s < GLANCE_S / 2:
-                goal = goal._replace(watch=glance.point, velocity=0j, watch_weight=1.0)
+        lost = drives_unseen and not (percept.sighting or percept.lock.may_approach)
+        if goal and lost and glance and glance.lasts(now_s):
+            goal = goal._replace(watch=glance.point, velocity=0j, watch_weight=1.0)
         return goal, waiting
 
     def _goal(
@@ -175,8 +188,9 @@ class Guidance:
         if percept.sighting and trusted and last.range_m:
             return goal, None
         if percept.sighting:
-            way_on = drives_unseen and last.range_m and self._search.goal(motion, top_m_s, 0.0, now_s)
-            if way_on and abs(place - motion.at) > abs(way_on.place - motion.at):
+            checking = drives_unseen and last.range_m and now_s - self._refound_at_s < CHECKING_S
+            way_on = self._search.goal(motion, top_m_s, 0.0, now_s) if checking else None
+            if way_on and abs(place - motion.at) > abs(way_on.place - motion.at) + STILL_SHOWN_M / 2:
                 return way_on._replace(watch=place, velocity=person.velocity, watch_weight=1.0), None
             return goal._replace(top_speed_m_s=0.0), UNSIZED if trusted else UNVERIFIED
 
@@ -184,8 +198,15 @@ class Guidance:
         if drives_unseen and at_edge and self._passed_by(person, motion):
             self._search.cancel()
         elif drives_unseen and last.range_m and not percept.blind:
-            walking_on = abs(person.velocity) > WALKING_M_S and now_s - person.seen_at_s < COAST_S
-            if percept.held and self._last and self._last.lock.may_approach and walking_on:
+            unseen_s = now_s - person.seen_at_s
+            if last.range_m < CLOSE_BY_M and not at_edge and unseen_s < HEARD_AFTER_S + COAST_S / 2:
+                room_m = abs(person.place(person.seen_at_s) - motion.at) - 0.9 * self._settings.distance_m
+                top_m_s = min(top_m_s, stopping_m_s(room_m, motion))
+                goal = goal._replace(top_speed_m_s=top_m_s)
+            walking_on = percept.held and abs(person.velocity) > WALKING_M_S and unseen_s < COAST_S
+            turned_away = at_edge and self._search.may_start and now_s - self._turned_away_at_s < DETOUR_S
+            turned_away = turned_away and self._search.pace_m_s < 1.5 * WALKING_M_S
+            if self._last and self._last.lock.may_approach and (walking_on or turned_away):
                 weight = 1.0 if at_edge else COAST_WATCH_WEIGHT
                 return goal._replace(watch_weight=weight, known_floor_only=True), None
             if search := self._search.goal(motion, top_m_s, self._drift(person), now_s):

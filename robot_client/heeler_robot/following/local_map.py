@@ -38,8 +38,9 @@ SONAR_HIT, SONAR_MISS, LASER_HIT, LASER_MISS = 1.0, 0.2, 0.5, 0.25
 """What a return adds to its cell, and what a beam takes from each cell that it passes."""
 PASSING_M, PASSING_SHARE = 0.25, 0.3
 """A return from this near the trail is somebody passing, until it has lasted. It counts for this share."""
-NEAR_M, NEAR_ODDS = 1.2, 2.0
-"""An echo from this near is believed at once, and outlasts three pings that miss it."""
+NEAR_M, NEAR_S, NEAR_ODDS = 0.45, 0.55, 2.0
+"""An echo from within so far, plus so long at the base's top speed, is believed at once. It outlasts five
+pings that miss it. Nearer brushes more furniture; further closes more doorways."""
 FORGETTING_S, FORGETTING_IN_COMPANY_S = 30.0, 0.8
 """Over this time an obstacle fades. Among people, most of those that are not heard again have walked off."""
 
@@ -59,7 +60,7 @@ class LocalMap:
         """For each sensor, the nearest return of its last scan that came from floor known to be free."""
         self.by_laser = False
         self._seen_across = np.zeros((CELLS, CELLS), np.uint8)
-        """Cells across which the camera has seen the person. Sonar's silence cannot rule out a wall; this does."""
+        """Cells across which the camera has seen the person. That rules out a wall; silence does not."""
         self._off_trail_m: Floats | None = None
 
     @property
@@ -135,7 +136,7 @@ class LocalMap:
                 if patch.shape == FOOTPRINT.shape:
                     patch[FOOTPRINT] = 0
 
-    def add(self, scan: Scan, pose: Pose, person: complex | None) -> None:
+    def add(self, scan: Scan, pose: Pose, person: complex | None, top_speed_m_s: float = 0.0) -> None:
         """`scan` is one of a reading with this pose."""
         x_m, y_m, _ = pose.plus(scan.mount)
         origin = (complex(x_m, y_m) - self.corner) / CELL_M
@@ -145,7 +146,13 @@ class LocalMap:
                 return
             axis = cmath.rect(1, pose.heading_rad + scan.mount.heading_rad + scan.first_rad)
             reach_m = SONAR_CLEARS_M if range_m >= scan.max_m else min(range_m, REACH_M)
-            beam = axis, scan.beam_rad / 2, reach_m / CELL_M, reach_m == range_m
+            beam = (
+                axis,
+                scan.beam_rad / 2,
+                reach_m / CELL_M,
+                reach_m == range_m,
+                reach_m < NEAR_M + NEAR_S * top_speed_m_s,
+            )
             passing = _add_cone(self.odds, self.off_trail_m, origin, *beam, own)
         else:
             self.by_laser = True
@@ -178,6 +185,7 @@ def _add_cone(
     half_beam_rad: float,
     reach: float,
     echoed: bool,
+    near: bool,
     person: complex,
 ) -> complex:
     """One ping, with lengths in cells. Returns where it heard something on free floor, or 0."""
@@ -215,7 +223,7 @@ def _add_cone(
         row, column = arc[index, 0], arc[index, 1]
         if passing or off_trail_m[row, column] > min(WALKED_M, furthest_m - 0.01):
             odds[row, column] = min(odds[row, column] + hit, MOST_ODDS)
-            if reach < NEAR_M / CELL_M and not passing:
+            if near and not passing:
                 odds[row, column] = max(odds[row, column], NEAR_ODDS)
     return origin + axis * reach if count and (passing or most_odds <= SURELY_FREE) else 0j
 

@@ -105,8 +105,10 @@ class Ranging:
         box, self._run = estimate.box, None
         if box is None or estimate.state is not State.TRACKING:
             return None
-        if body and box.h > body.h / 2 and not self._target_size_m:
-            box = body  # The box is on the body, and a face in it may be anybody's.
+        # A face in a body's box may be anybody's, and a face's box stays behind when the head leaves the top.
+        beheaded = body is not None and body.y < CUT_SHARE * lens.size[1] and box.y < box.h / 3
+        if body and (beheaded or box.h > body.h / 2) and not self._target_size_m:
+            box = body
         if body != box:
             self._look_for_a_face(frame, box)
         if self._upright is None:
@@ -123,7 +125,7 @@ class Ranging:
         cut_px = CUT_SHARE * lens.size[1]
         at_side = bool(shown and (shown.x < cut_px or shown.x + shown.w > lens.size[0] - cut_px))
 
-        if self.face_share:
+        if self.face_share and body != box:
             crown_px = box.centre[1] - CROWN_SIDES * box.side * self.face_share
             self._by_head(ranges, lens, crown_px, 0.15 * box.side, bearing_rad)
         elif shown and not ranges:

@@ -99,13 +99,13 @@ class CornerSearch:
             return None
         last = self._sights[-1]
         place, unseen_s = last.place + BEYOND_M * course, now_s - last.at_s
-        pace_m_s = median_high(one.pace_m_s for one in self._sights)
+        pace_m_s = self.pace_m_s
         onward = course * cmath.rect(1, BEND_RAD * side)
         watch = last.place + min(0.3 + 1.2 * pace_m_s * unseen_s, LOOK_AHEAD_M) * onward
         speed_m_s = max(motion.velocity.speed_m_s, 0.0)
         self._driven_m += speed_m_s * motion.step_s
         left_m = self._settings.search_m - self._driven_m - speed_m_s * motion.step_s
-        spent = left_m <= speed_m_s**2 / (2 * motion.limits.braking_m_s2) + 0.2 * speed_m_s
+        spent = left_m <= speed_m_s**2 / (2 * motion.limits.braking_m_s2) + 0.3 * speed_m_s
         if spent or unseen_s > LONGEST_S or abs(place - motion.at) < ARRIVED_M:
             self.ending = Ending(now_s, last.place + LOOK_AHEAD_M * onward)
             return None
@@ -120,9 +120,19 @@ class CornerSearch:
         return None
 
     @property
-    def left_sideways(self) -> bool:
-        """Whether they went by the side of the picture, or plainly across the line of sight."""
-        return bool(self._sights) and (self._sights[-1].at_edge or self._across_m() > 2 * LEAST_ACROSS_M)
+    def may_start(self) -> bool:
+        """Nothing rules out a drive without the person in view, however they left."""
+        return self._settings.search_m > 0 and bool(self._sights) and not self._barred
+
+    @property
+    def pace_m_s(self) -> float:
+        """The person's usual speed in their last moments in view."""
+        return median_high(one.pace_m_s for one in self._sights)
+
+    @property
+    def left_by_the_side(self) -> bool:
+        """Whether they went by the side of the picture, and so were not covered."""
+        return bool(self._sights) and self._sights[-1].at_edge
 
     def _in_view_s(self) -> float:
         return sum(min(later.at_s - one.at_s, SIGHT_S) for one, later in pairwise(self._sights))
@@ -133,7 +143,7 @@ class CornerSearch:
         return max(abs(((last.place - sight.place) / line).imag) for sight in self._sights)
 
     def _course(self) -> complex | None:
-        if self._barred or not self._settings.search_m or not self._sights or self._returns < LEAST_RETURNS:
+        if not self.may_start or self._returns < LEAST_RETURNS:
             return None
         first, last = self._sights[0], self._sights[-1]
         before = next((one for one in reversed(self._sights) if last.at_s - one.at_s >= LAST_S), first)

@@ -64,6 +64,7 @@ class TargetBelief:
         self._robot_strayed = False
         """Its estimate was lost or wrong since an answer last bore it out. Older robots do not say so."""
         self._last_fit = 1.0
+        self._accepted_since_s = picture.at_s
         self._find: tuple[PersonTrack | None, float] | None = None
         """What looks like the target away from their trail, and since when. `None` is the estimate itself."""
         self._undetected = (picture, box) if measurement is None and kind is Kind.OBJECT else None
@@ -134,8 +135,7 @@ class TargetBelief:
         """How surely the track is where the target has to be. It is 1 only for their own, unbroken."""
         if self._bystanders.knows(track):
             return 0.0  # they may have stepped into that place
-        settled_at_s = max(self._found_at_s, track.measurement.picture.at_s - TUNING.doubt_s)
-        if track is self.track and track.unmissed_since_s <= settled_at_s:
+        if track is self.track and track.unmissed_since_s <= self._found_at_s:
             return 1.0
         if self._trail.is_behind(track.measurement):
             return 0.0
@@ -242,9 +242,14 @@ class TargetBelief:
             self._place(track, claim) == 1,
             self._fit(claim, track),
         )
+        at_s = measurement.picture.at_s
+        if track is not self.track:
+            self._found_at_s = -math.inf
+        if track is not self.track or not self.in_sight or track.unmissed_since_s == at_s:
+            self._accepted_since_s = at_s
+        if certain or unbroken or at_s - self._accepted_since_s >= TUNING.doubt_s:
+            self._found_at_s = at_s  # A doubtful find has to last before it counts as unbroken.
         self.track = track
-        if certain or unbroken:
-            self._found_at_s = measurement.picture.at_s
         self._bystanders.release(track)
         self._note_borne_out(measurement)
         clear = measurement.hidden <= TUNING.hidden_share and measurement.is_sure

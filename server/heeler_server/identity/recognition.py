@@ -20,6 +20,7 @@ class Recognition:
         self.looks, self.settled = LearnedLooks(vision, TARGET_VIEWS), SettledLooks(vision, TARGET_VIEWS)
         self.bystanders = bystanders
         self.looks.learn(View.of(first))
+        self.looks.faces.proven = self.looks.faces.quality  # Somebody chose this view.
         self.settled.learn(View.of(first))
         self._seen_from_behind = not first.measurement.shows_face
 

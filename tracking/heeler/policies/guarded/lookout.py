@@ -128,9 +128,8 @@ class Lookout:
         if hidden and self.crowd.had_company(now_s):
             self._contested = True
             return replace(seen, finding=Presence.HIDDEN)
-        if not self.gallery and self.gallery.embed_one(networks.embedder):
-            return seen
-        if not self._embeddings.take(now_s, cost=self._cost):
+        spent = not self.gallery and self.gallery.embed_one(networks.embedder)
+        if spent or not self._embeddings.take(now_s, cost=self._cost):
             return replace(seen, finding=Presence.UNCHECKED, body=under.box) if under and steady else seen
         suspect = self.crowd.next_suspect(expected, now_s) if self._at_risk else under
         if hold is not Hold.NONE and under is None and (suspect is None or self._misses % 2):

@@ -15,6 +15,7 @@ from heeler.types.lock import LockState
 from heeler.types.messages import BaseStatus
 from heeler_robot.bases.base import Base, DriveCommand, Pose, Reading, Velocity, supervised
 from heeler_robot.cameras.lens import CameraSettings, Lens
+from heeler_robot.cameras.motion.stillness import Stillness
 from heeler_robot.following.controller import Controller, FollowSettings, Motion, Steering
 from heeler_robot.following.guidance import STANDING, Guidance, Percept
 from heeler_robot.following.odometry import Odometry, turn_between
@@ -44,7 +45,7 @@ class Pilot:
         """Why the picture cannot be trusted. While this is set, the base neither moves nor turns."""
         self.camera, self._settings = camera_settings, follow_settings
         self._lens = Lens(camera_settings, (1, 1))
-        self._odometry = Odometry()
+        self._odometry, self._stillness = Odometry(), Stillness()
         self.person: Point | None = None
         """Where the last frame showed the target, from the base as it stood at the end of that step."""
         self._now_s = self._step_s = 0.0
@@ -69,7 +70,7 @@ class Pilot:
         if before is None or after is None or not self._settings.odometry:
             return None
         turn_rad = turn_between(before, after)
-        return self._lens.turn_warp(turn_rad) if turn_rad else None
+        return self._stillness.borne_out(frame.image, self._lens.turn_warp(turn_rad) if turn_rad else None)
 
     def note_people(self, frame: Frame, bystanders: Sequence[Box], suspects: Sequence[Box]) -> None:
         """Who else the frame shows: those who are not the target, and those who may be the lost target."""

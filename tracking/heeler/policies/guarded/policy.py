@@ -201,7 +201,8 @@ class GuardedPolicy(GuardedTrack):
 
     def _look_is_due(self, person: FollowedPerson, now_s: float, alone: bool) -> bool:
         since_s = now_s - self._looked_at_s
-        if since_s >= (TUNING.look_period_s if alone else TUNING.helped_period_s):
+        turning = self.history.moments[-1].warp is not None
+        if since_s >= (TUNING.look_period_s if alone or turning else TUNING.helped_period_s):
             return True
         unsure = self.estimate.confidence < TUNING.doubt or self._unsighted_at_s > self._sighted_at_s
         in_doubt = self.kind is Kind.BODY and (unsure or person.lookout.at_risk)

@@ -48,6 +48,14 @@ class Bystanders:
     def knows(self, track: PersonTrack) -> bool:
         return track in self._present
 
+    def may_still_be_one(self, track: PersonTrack) -> bool:
+        """Whether it was on a bystander, unless it has since broken and no longer looks like them."""
+        rejection = self._present.get(track)
+        if rejection is None or not rejection.beside or self.holds(track):
+            return rejection is not None
+        alike = rejection.looks.of(track)
+        return alike.clothes > 2 * TUNING.margin
+
     def seen_beside(self, track: PersonTrack) -> bool:
         return track in self._present and self._present[track].beside
 

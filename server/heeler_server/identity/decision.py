@@ -133,7 +133,7 @@ class TargetBelief:
 
     def _place(self, track: PersonTrack, claim: _Claim) -> float:
         """How surely the track is where the target has to be. It is 1 only for their own, unbroken."""
-        if self._bystanders.knows(track):
+        if self._bystanders.may_still_be_one(track):
             return 0.0  # they may have stepped into that place
         if track is self.track and track.unmissed_since_s <= self._found_at_s:
             return 1.0

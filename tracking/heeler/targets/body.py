@@ -15,7 +15,7 @@ class Body:
         )
 
     def fits(self, box: Box, body: Box) -> bool:
-        return box.overlap(body) > 0.5 and box.h > body.h / 2
+        return box.overlap(body) > 0.5 and box.h > body.h / 2 and box.w > 0.55 * body.w
 
     def framing(self, box: Box, body: Box) -> BoxOffset:
         """Half the difference is how the box was drawn, and half is this one detection's error."""

@@ -127,7 +127,12 @@ class Lookout:
             return replace(seen, finding=Presence.HERE, body=under.box, reachable=True)
         if hidden and self.crowd.had_company(now_s):
             self._contested = True
-            return replace(seen, finding=Presence.HIDDEN)
+            if under and self.gallery and self._embeddings.take(now_s, cost=self._cost):
+                seen = self._check(networks.embedder, frame, under, expected, hold, seen)
+            # The last sighting may have been of only a part of them.
+            return (
+                seen if seen.finding is Presence.HERE else replace(seen, finding=Presence.HIDDEN, body=None)
+            )
         spent = not self.gallery and self.gallery.embed_one(networks.embedder)
         if spent or not self._embeddings.take(now_s, cost=self._cost):
             return replace(seen, finding=Presence.UNCHECKED, body=under.box) if under and steady else seen

@@ -6,11 +6,12 @@ from dataclasses import replace
 from heeler.bank.target_memory import TargetMemory
 from heeler.bank.templates import likeness
 from heeler.filtering.motion import carried
-from heeler.filtering.smoothing import Allowance, Periodic
+from heeler.filtering.smoothing import Periodic
 from heeler.policies.guarded.assurance import Assurance, Continuity
 from heeler.policies.guarded.crops import find_owner
 from heeler.policies.guarded.lookout import Hold, LookResult, Presence
 from heeler.policies.guarded.person import FollowedPerson
+from heeler.policies.guarded.schedule import LookSchedule
 from heeler.policies.guarded.track import GuardedTrack, Phase
 from heeler.policies.guarded.tuning import TUNING
 from heeler.policies.history import SPAN_S, BufferedFrame
@@ -25,11 +26,6 @@ MEETING_PERIOD_S = 1.0
 """Between attempts to find the person whom a box is part of."""
 SEARCH_PERIOD_S = 0.09
 """Between steps of the search by templates, when a detector is searching too."""
-DOUBT_PERIOD_S = 0.09
-DOUBTS_PER_S, DOUBTS_IN_A_ROW = 2, 15
-"""How soon a doubt brings the next look at a body, and the most extra looks that doubts may cost."""
-EAGER_S = 5.0
-"""For this long after a loss there is no such limit: a base that turns sweeps past the person in 0.5 s."""
 BANK_PERIOD_S = 0.3
 """Detections closer together than this teach the bank nothing new."""
 
@@ -44,12 +40,9 @@ class GuardedPolicy(GuardedTrack):
     def _forget_target(self) -> None:
         super()._forget_target()
         self._meeting = Periodic(MEETING_PERIOD_S)
-        self._matching, self._doubts = (
-            Periodic(TUNING.look_period_s),
-            Allowance(DOUBTS_PER_S, DOUBTS_IN_A_ROW),
-        )
-        self._looked_at_s = self._sighted_at_s = self._unsighted_at_s = -math.inf
-        """The last look, and the last frames in which a detector did and did not find the body."""
+        self._matching, self._schedule = Periodic(TUNING.look_period_s), LookSchedule()
+        self._sighted_at_s = self._unsighted_at_s = -math.inf
+        """The last frames in which a detector did and did not find the body."""
         self._searching, self._banking = Periodic(SEARCH_PERIOD_S), Periodic(BANK_PERIOD_S)
         self._heard_at_s = -math.inf
         self._unproven = False
@@ -78,6 +71,7 @@ class GuardedPolicy(GuardedTrack):
         gap_s = frame.captured_at_s - self.history.newest_at_s
         self.history.append(moment)
         if moment.warp is not None:
+            self._schedule.note_turn(frame.captured_at_s)
             self._distractors.carry(moment.warp)
             if self._person:
                 self._person.carry(moment.warp)
@@ -200,14 +194,10 @@ class GuardedPolicy(GuardedTrack):
             self._match(frame, self.estimate.box, bears_out=not person)
 
     def _look_is_due(self, person: FollowedPerson, now_s: float, alone: bool) -> bool:
-        since_s = now_s - self._looked_at_s
-        turning = self.history.moments[-1].warp is not None
-        if since_s >= (TUNING.look_period_s if alone or turning else TUNING.helped_period_s):
-            return True
         unsure = self.estimate.confidence < TUNING.doubt or self._unsighted_at_s > self._sighted_at_s
         in_doubt = self.kind is Kind.BODY and (unsure or person.lookout.at_risk)
-        just_lost = self._reached is None and now_s - self._sighted_at_s < EAGER_S
-        return in_doubt and since_s >= DOUBT_PERIOD_S and (just_lost or self._doubts.take(now_s))
+        lost_for_s = now_s - self._sighted_at_s if self._reached is None else None
+        return self._schedule.due(now_s, alone=alone, in_doubt=in_doubt, lost_for_s=lost_for_s)
 
     def _meet(self, frame: Frame, box: Box, vouched: bool = False) -> None:
         """Find out whose face or body is in `box`, and who else is there."""
@@ -225,7 +215,6 @@ class GuardedPolicy(GuardedTrack):
         expected = person.body_of(box) if box else person.hypotheses.predicted(now_s)
         hold = self._hold(now_s)
         seen = person.lookout.look(self.networks, frame, expected, hold, self._alone(frame))
-        self._looked_at_s = now_s
         if seen.body is None:
             self._unsighted_at_s = now_s
             self._look_in_vain(person, frame, box, seen)

@@ -70,8 +70,6 @@ class Tuning:
     # The robot's own identity check
     look_period_s: float = 0.15
     """Between looks with the detector. Shorter is more exact, and costs time."""
-    helped_period_s: float = 0.35
-    """The same while a server answers, nothing is in doubt and the camera does not turn."""
     nearer: float = 1.2
     """A body this many times the target's last size, in their place, is somebody in front of them."""
     person_px: float = 80

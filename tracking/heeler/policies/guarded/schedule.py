@@ -1,0 +1,40 @@
+"""When the robot's own detector runs. It is most of what the robot can spend."""
+
+import math
+
+from heeler.filtering.smoothing import Allowance
+from heeler.policies.guarded.tuning import TUNING
+
+SOONEST_S = 0.09
+"""Between two looks."""
+DOUBTS_PER_S, DOUBTS_IN_A_ROW = 2, 15
+"""The most extra looks that doubts may cost."""
+EAGER_S = 5.0
+"""For this long after a loss a turning camera is not held to that: it sweeps past the person in 0.5 s."""
+TURNING_S = 2.0
+"""How long a camera counts as turning after its last turn."""
+
+
+class LookSchedule:
+    """A server's late answers are enough for a camera that nothing turns. One on a base needs its own looks."""
+
+    def __init__(self) -> None:
+        self._doubts = Allowance(DOUBTS_PER_S, DOUBTS_IN_A_ROW)
+        self._looked_at_s = self._turned_at_s = -math.inf
+
+    def note_turn(self, now_s: float) -> None:
+        self._turned_at_s = now_s
+
+    def turning(self, now_s: float) -> bool:
+        return now_s - self._turned_at_s < TURNING_S
+
+    def due(self, now_s: float, *, alone: bool, in_doubt: bool, lost_for_s: float | None) -> bool:
+        since_s, turning = now_s - self._looked_at_s, self.turning(now_s)
+        if not (alone or turning):
+            return False
+        due = since_s >= TUNING.look_period_s
+        if not due and in_doubt and since_s >= SOONEST_S:
+            eager = turning and lost_for_s is not None and lost_for_s < EAGER_S
+            due = eager or self._doubts.take(now_s)
+        self._looked_at_s = now_s if due else self._looked_at_s
+        return due

@@ -156,7 +156,7 @@ class Guidance:
 
         sensors = floor.returns.fresh_sensors(now_s)
         self._sensors = max(self._sensors, sensors)
-        if not trusted and not self._search.left_by_the_side and self._still_there(sighting, at_s, now_s):
+        if not trusted and self._search.may_have_stopped and self._still_there(sighting, at_s, now_s):
             self._search.bar()
         if percept.blind or sensors < max(self._sensors, 1):
             self.interrupt()

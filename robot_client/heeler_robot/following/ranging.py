@@ -7,6 +7,7 @@ of the face, the width of the body and the range sensors each give a range too, 
 import math
 from typing import NamedTuple
 
+from heeler.targets.body import upright
 from heeler.types.box import Box
 from heeler.types.estimate import Estimate, State
 from heeler.types.frame import Frame
@@ -21,8 +22,6 @@ FACE_CHECKS = 10
 
 HEIGHT_M, WIDTH_M = 1.74, 0.58
 """Of the box round a typical adult, until this person's are learned."""
-BODY_ASPECT, HALF_BODY_ASPECT = 1.9, 1.1
-"""The least height over width of a box that is taken for a body, with no detector's word for it."""
 CROWN_SIDES = 0.8
 """From the middle of a face to the top of the head, in sides of the face's box."""
 CUT_SHARE = 0.015
@@ -112,7 +111,7 @@ class Ranging:
         if body != box:
             self._look_for_a_face(frame, box)
         if self._upright is None:
-            self._upright = _shaped_like_a_body(box, lens)
+            self._upright = upright(box, lens.size[1])
         if body is None and self._upright and not self.face_share and not self._target_size_m:
             body = box
         ranges: dict[str, tuple[float, float]] = {}
@@ -194,12 +193,6 @@ class Ranging:
             self._checks_left -= 1
             self._check_at_s = frame.captured_at_s + FACE_CHECK_PERIOD_S
             self.face_share = self._face_check.face_share(frame.image, box)
-
-
-def _shaped_like_a_body(box: Box, lens: Lens) -> bool:
-    """A whole person, or the upper part of one who stands below the picture."""
-    rises_into_view = box.y + box.h > (1 - 2 * CUT_SHARE) * lens.size[1] and box.h > lens.size[1] / 4
-    return box.h / box.w >= (HALF_BODY_ASPECT if rises_into_view else BODY_ASPECT)
 
 
 def _slope(lens: Lens, row: float, bearing_rad: float) -> float:

@@ -130,9 +130,9 @@ class CornerSearch:
         return median_high(one.pace_m_s for one in self._sights)
 
     @property
-    def left_by_the_side(self) -> bool:
-        """Whether they went by the side of the picture, and so were not covered."""
-        return bool(self._sights) and self._sights[-1].at_edge
+    def may_have_stopped(self) -> bool:
+        """They neither went by the side of the picture, nor too fast to have halted unnoticed."""
+        return bool(self._sights) and not self._sights[-1].at_edge and self._sights[-1].pace_m_s < SPEED_M_S
 
     def _in_view_s(self) -> float:
         return sum(min(later.at_s - one.at_s, SIGHT_S) for one, later in pairwise(self._sights))

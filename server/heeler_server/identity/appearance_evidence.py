@@ -57,6 +57,7 @@ class View(NamedTuple):
     at_s: float
     chest: Floats
     outfit: Floats | None
+    by_head: Floats | None
     body: Embedding | None
     face: Embedding | None
 
@@ -64,7 +65,14 @@ class View(NamedTuple):
     def of(cls, track: PersonTrack) -> "View":
         measurement, at_s = track.measurement, track.measurement.picture.at_s
         body, face = (e if e and e.at_s == at_s else None for e in (track.body_looks, track.face_looks))
-        return cls(at_s, measurement.chest_colours, measurement.outfit_colours, body, face)
+        return cls(
+            at_s,
+            measurement.chest_colours,
+            measurement.outfit_colours,
+            measurement.colours_by_head,
+            body,
+            face,
+        )
 
 
 class Likeness(NamedTuple):
@@ -86,7 +94,7 @@ class LearnedLooks:
 
     def __init__(self, vision: Vision, size: int) -> None:
         self._size = size
-        self.chests, self.outfits = Gallery(ColourEmbedder(), size), Gallery(ColourEmbedder(), size)
+        self.chests, self.outfits, self.by_head = (Gallery(ColourEmbedder(), size) for _ in range(3))
         self.faces = Gallery(vision.face_embedder, size)
         self.bodies = Gallery(vision.body_embedder or ColourEmbedder(), size)
 
@@ -101,16 +109,20 @@ class LearnedLooks:
     def of(self, track: PersonTrack) -> Likeness:
         measurement, body, face = track.measurement, track.body_looks, track.face_looks
         colours = self.outfits.likeness(measurement.outfit_colours)
+        colours = self.chests.likeness(measurement.chest_colours) if colours is None else colours
+        if (relit := self.by_head.likeness(measurement.colours_by_head)) is not None:
+            colours = max(colours or 0, relit)
         return Likeness(
-            self.chests.likeness(measurement.chest_colours) if colours is None else colours,
+            colours,
             self.bodies.likeness(body.vector if body else None),
             self.faces.likeness(face.vector if face else None),
         )
 
     def learn(self, view: View) -> None:
         self.chests.add(view.chest)
-        if view.outfit is not None:
-            self.outfits.add(view.outfit)
+        for gallery, colours in (self.outfits, view.outfit), (self.by_head, view.by_head):
+            if colours is not None:
+                gallery.add(colours)
         for gallery, embedding in (self.bodies, view.body), (self.faces, view.face):
             if embedding:
                 gallery.add(embedding.vector, embedding.quality)
@@ -126,6 +138,15 @@ class SettledLooks(LearnedLooks):
     def switch_to(self, vision: Vision) -> None:
         super().switch_to(vision)
         self.end_probation()
+
+    def of(self, track: PersonTrack) -> Likeness:
+        """A change of light does not wait for probation: the oldest view on it can just bear a track out."""
+        alike, now = super().of(track), track.measurement.colours_by_head
+        before = self._on_probation[0].by_head if self._on_probation else None
+        if now is None or before is None:
+            return alike
+        relit = min(ColourEmbedder.cosines.likeness(float(before @ now)), TUNING.even_clothes)
+        return alike._replace(colours=max(alike.colours or 0, relit))
 
     def learn_later(self, view: View) -> None:
         if view.body and view.body.quality > self.bodies.quality + TUNING.hidden_share:

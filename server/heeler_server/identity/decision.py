@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from heeler.features import clothing
+from heeler.targets.body import upright
 from heeler.types.arrays import Floats
 from heeler.types.box import Box
 from heeler.types.detection import Kind
@@ -21,7 +21,7 @@ from heeler_server.identity.recognition import Recognition
 from heeler_server.identity.survey import Focus, Prospect
 from heeler_server.identity.tracks import PersonTrack, Trail
 from heeler_server.identity.tuning import TUNING
-from heeler_server.vision.built_in import ColourEmbedder
+from heeler_server.vision.built_in import ColourEmbedder, HogPeople
 
 CANDIDATES_PER_FRAME = 2
 """The most tracks that are embedded for one decision."""
@@ -57,6 +57,12 @@ class TargetBelief:
     def __init__(self, picture: OfferedImage, box: Box, tracks: Sequence[PersonTrack]) -> None:
         """Learns the target from the frame that it was taken in. `box` need not be on a detection."""
         measurement, kind = best_reading(box, [track.measurement for track in tracks])
+        if (
+            measurement is None
+            and isinstance(picture.vision.bodies, HogPeople)
+            and upright(box, picture.bounds.h)
+        ):
+            kind = Kind.BODY  # That detector misses most people, and a chest says more than a whole box.
         self.track = next((track for track in tracks if track.measurement is measurement), None)
         """The one last taken for the target."""
         self._bystanders = Bystanders()
@@ -256,7 +262,6 @@ class TargetBelief:
         clear &= not self.recognition.doubts_face(track)
         if clear and (certain or unbroken):
             self.recognition.learn(track)
-            self._well_matched = measurement
             if claim.box and claim.weight == 1 and fit > TUNING.on_it:
                 self.framing.learn(measurement, claim.box)
         self.framing.found(measurement)
@@ -292,32 +297,16 @@ class TargetBelief:
 
         patch = self._patch(picture, claim.box)
         clothes, place = self.recognition.settled.of(patch).clothes, self._place(patch, claim)
-        relit = False
         vacant = not any(t.was_sure and t.trail.affinity(patch.measurement) > TUNING.same_box for t in kept)
         needed = TUNING.support if place > TUNING.same_box else TUNING.even_clothes + TUNING.certain
-        if (
-            clothes < TUNING.even_clothes
-            and place > TUNING.on_it
-            and self.in_sight
-            and self._is_relit(patch.measurement)
-        ):
-            clothes, relit = TUNING.even_clothes, True
         if clothes < needed or not patch.measurement.stands_out or self._bystanders.may_be(patch, clothes):
             self._find = self._find if self._find and self._find[0] else None
         elif (place > TUNING.same_box or vacant) and self._is_proven(patch, place, imagined=True):
             self._note_borne_out(patch.measurement)
             if clothes >= TUNING.even_clothes:
                 self.recognition.settled.learn_later(View.of(patch))
-                self._well_matched = self._well_matched if relit else patch.measurement
             return claim.borne_out()
         return self._doubt(picture, contradicted=overdue and clothes < TUNING.support - TUNING.margin)
-
-    def _is_relit(self, measurement: Measurement) -> bool:
-        """Whether only the light has changed: the clothes, measured against the head, are as they were."""
-        if measurement.is_object or measurement.picture.vision.body_embedder:
-            return False
-        cosine = clothing.likeness(measurement.colours_by_head, self._well_matched.colours_by_head)
-        return ColourEmbedder.cosines.likeness(cosine or 0) > TUNING.even_clothes
 
     def _patch(self, picture: OfferedImage, box: Box) -> PersonTrack:
         """What is under the estimate, measured as if a detector had found it."""
@@ -355,7 +344,7 @@ class TargetBelief:
         elif kind is Kind.BODY:
             first.measurement.hidden = 1.0
         first.embed_body()
-        self.recognition, self._well_matched = Recognition(first, self._bystanders), first.measurement
+        self.recognition = Recognition(first, self._bystanders)
         boxed = self.framing.imagine(picture, box) if kind is Kind.BODY else first.measurement
         self._trail, self._last_seen = Trail(boxed), Keyframe(first.measurement)
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from heeler.features import clothing
-from heeler.types.arrays import Floats, Image, Model
+from heeler.types.arrays import Floats, Image
 from heeler.types.box import Box
 from heeler.types.detection import Detection, Kind
 from heeler_server.identity.anatomy import chest_under, head_misfit, head_on, share_inside, shifted
@@ -111,9 +111,12 @@ class Measurement:
         return self.picture.colours(Box(x + 0.2 * w, y + neck, 0.6 * w, 0.85 * (h - neck)))
 
     @cached_property
-    def colours_by_head(self) -> Model:
-        """The chest's colours, measured against the head's own, which is under the same light."""
-        return clothing.clothing(self.picture.image, self.head.scaled(self.picture.scale))
+    def colours_by_head(self) -> Floats | None:
+        """The chest's colours against the head's own, under the same light. A body network needs none."""
+        if self.is_object or self.picture.vision.body_embedder:
+            return None
+        worn = clothing.clothing(self.picture.image, self.head.scaled(self.picture.scale))
+        return np.sqrt(worn[:-1] / (1 - worn[-1])) if clothing.in_view(worn) else None
 
     def body_looks(self, guess: Box) -> Embedding | None:
         """`guess` is where the body should be, if none was detected."""

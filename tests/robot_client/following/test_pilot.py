@@ -101,6 +101,7 @@ def test_odometry_predicts_how_a_fast_turn_shifts_the_face():
     rig = PilotRig(person((0, 2 + 2j), (0.05, 2.6 + 2j), (0.1, 2.6 + 2.8j)))
     rig.run(0.3, lock=LockState.UNCONFIRMED)
     shifts_px, errors_px = [], []
+    rig.image[:] = 120  # A picture with anything in it would show that it does not turn.
     for _ in range(20):
         before = rig.camera.face_box().centre
         rig.step(face_share=None)

@@ -5,6 +5,15 @@ from heeler.types.arrays import Image, Model
 from heeler.types.box import Box
 from heeler.types.box_offset import BoxOffset
 
+ASPECT, HALF_ASPECT = 1.9, 1.1
+"""The least height over width of a box that is taken for a body, with no detector's word for it."""
+
+
+def upright(box: Box, height_px: float) -> bool:
+    """Whether it is shaped like a whole person, or like the top of one who stands below the picture."""
+    rises_into_view = box.y + box.h > 0.97 * height_px and box.h > height_px / 4
+    return box.h / box.w >= (HALF_ASPECT if rises_into_view else ASPECT)
+
 
 class Body:
     """It wears its clothes inside its box, and a person detector sees nearly the same box."""

@@ -35,6 +35,9 @@ TOP_SPEED_M_S = 1.5
 """Unless the settings name another."""
 TERMINAL_PERIOD_S = 0.2
 LOG_PERIOD_S = 2.0
+HINT_AFTER_S = 12.0
+
+log = logging.getLogger(__name__)
 
 
 def demo(options: RunOptions, http_port: int, seconds: float | None) -> None:
@@ -85,7 +88,7 @@ class _Show:
         self._world, self._relay, self._out = world, relay, out
         self._at = world.moment(world.now_s).at
         self._started_at_s: float | None = None
-        self._locked_at_s = math.inf
+        self._locked_at_s = self._hint_at_s = math.inf
         self._due_at_s = -math.inf
         self._dropped = False
         self._driven_m = self._driven_alone_m = 0.0
@@ -103,6 +106,11 @@ class _Show:
         step_m, self._at = abs(moment.at - self._at), moment.at
         self._driven_m += step_m
         self._driven_alone_m += dropped * step_m
+        if turn.trusted:
+            self._hint_at_s = turn.now_s + HINT_AFTER_S
+        elif turn.now_s >= self._hint_at_s:
+            self._hint_at_s = math.inf
+            log.warning("The robot has lost the person. Drag a box round them in the dashboard to go on.")
         if turn.now_s >= self._due_at_s:
             base = pipeline.pilot.status()
             range_m, bearing_rad = cmath.polar(moment.relative(0))

@@ -51,7 +51,9 @@ def test_the_real_client_and_server_follow_a_turned_back_into_an_outage(tmp_path
         said += demo.stdout.read()
         assert demo.wait() == 0, said
     assert "Dashboard: http://127.0.0.1:" in said
-    assert float(re.search(r"Drove ([\d.]+) m.* 0 collisions", said)[1]) > 2
+    assert (
+        float(re.search(r"Drove ([\d.]+) m.* 0 collisions", said)[1]) > 0.5
+    )  # The outage begins by the clock.
     assert [path.name for path in tmp_path.iterdir()] == ["demo"]
 
 

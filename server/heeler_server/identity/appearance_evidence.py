@@ -32,7 +32,7 @@ class Gallery:
         self.quality = 0.0
         """That of the best view."""
         self.proven = 0.0
-        """That of the best pair of views that match. One glimpse may be of a profile, or of no face at all."""
+        """That of the best pair of views that match. One glimpse may be of a profile, or of no face."""
         self._size = size
 
     def add(self, vector: Floats, quality: float = 1.0) -> None:

@@ -1,6 +1,5 @@
 """What one frame shows of each person: a body, a face or both, and how they look."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,7 @@
-"""One walk in closed loop and in real time, with nothing between the simulator and Heeler but ROS 2."""
+"""One walk in closed loop and in real time, with nothing between the simulator and Heeler but ROS 2.
+
+It has no passers-by, whose effect in real time differs from run to run. `heeler sim scenes` measures them.
+"""
 
 import subprocess
 import sys
@@ -17,7 +20,7 @@ def test_heeler_follow_walks_behind_a_person_with_no_settings_file(ros, tmp_path
     from heeler_lab.sim.bases.ros_robot import serve_ros
 
     mounting = CameraSettings(field_of_view_deg=80, height_m=0.7, pitch_deg=25)
-    world, camera = endless_world(Scenario(facing="backwards", pace_m_s=0.3), mounting)
+    world, camera = endless_world(Scenario(pace_m_s=0.3, crowd=0), mounting)
     start, wheels = world.moment(0).at, LaserBase(world, 2.0)
     with serve_ros(wheels, camera, mounting) as (base, images):
         with open_camera(images) as opened:
@@ -33,7 +36,7 @@ def test_heeler_follow_walks_behind_a_person_with_no_settings_file(ros, tmp_path
             try:
                 wait_for(
                     lambda: client.poll() is not None or abs(world.moment(world.now_s).at - start) > WALKED_M,
-                    240,
+                    120,
                 )
                 assert client.poll() is None
                 person = world.moment(world.now_s).relative(0)

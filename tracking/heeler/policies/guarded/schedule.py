@@ -16,7 +16,7 @@ TURNING_S = 2.0
 
 
 class LookSchedule:
-    """A server's late answers are enough for a camera that nothing turns. One on a base needs its own looks."""
+    """A server's late answers are enough for a camera that nothing turns. One on a base needs more."""
 
     def __init__(self) -> None:
         self._doubts = Allowance(DOUBTS_PER_S, DOUBTS_IN_A_ROW)

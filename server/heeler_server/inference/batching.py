@@ -1,12 +1,19 @@
 """Joins the frames of several robots into one call, which a GPU runs in about the time of one."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
+from functools import lru_cache
 
 import numpy as np
 
 from heeler.networks.runtime import Network
 from heeler.types.arrays import Floats
+
+BATCH = 4
+"""The one length of a batch, beside 1. Each length costs a session for each size of frame."""
+MAX_SHAPES = 32
+"""Sessions kept for one graph. Each holds its own weights on the GPU."""
 
 _Call = tuple[tuple[Floats, ...], Future[list[Floats]]]
 
@@ -65,3 +72,27 @@ class BatchedNetwork:
         else:
             for number, (_, answer) in enumerate(calls):
                 answer.set_result([share[number] for share in shares])
+
+
+class SessionPerShape:
+    """Keeps the shapes of input few, because CUDA takes seconds over each new one, a new batch length too.
+
+    A batch is cut up and filled out to `BATCH`, and each shape has its own session. For one thread at a time.
+    """
+
+    def __init__(self, open_session: Callable[[], Network]) -> None:
+        self._session_for = lru_cache(MAX_SHAPES)(lambda shapes: open_session())
+
+    def run(self, *inputs: Floats) -> list[Floats]:
+        parts = [
+            self._run_part([each[start : start + BATCH] for each in inputs])
+            for start in range(0, len(inputs[0]), BATCH)
+        ]
+        return [np.concatenate(output) for output in zip(*parts, strict=True)]
+
+    def _run_part(self, inputs: list[Floats]) -> list[Floats]:
+        count = len(inputs[0])
+        if count > 1:
+            inputs = [np.resize(each, (BATCH, *each.shape[1:])) for each in inputs]
+        session = self._session_for(tuple(each.shape for each in inputs))
+        return [output[:count] for output in session.run(*inputs)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from heeler.errors import HeelerError
 from heeler.networks.runtime import CPU, Network, OnnxNetwork, Runtime, available_providers
-from heeler_server.inference.batching import BatchedNetwork, with_any_batch
+from heeler_server.inference.batching import BatchedNetwork, SessionPerShape, with_any_batch
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,8 @@ def open_device(choice: Literal["auto", "cpu", "cuda"]) -> tuple[str, Runtime]:
 
 
 def _on_cuda(model: bytes) -> Network:
-    return BatchedNetwork(OnnxNetwork(with_any_batch(model), (CUDA, *CPU)))
+    batched = with_any_batch(model)
+    return BatchedNetwork(SessionPerShape(lambda: OnnxNetwork(batched, (CUDA, *CPU))))
 
 
 def _cuda_fault() -> str | None:

@@ -2,14 +2,16 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from heeler.errors import HeelerError
+from heeler.networks import runtime
 from heeler.networks.runtime import OnnxNetwork, available_providers
-from heeler_server.inference import devices
-from heeler_server.inference.batching import BatchedNetwork, with_any_batch
+from heeler_server.inference import batching, devices
+from heeler_server.inference.batching import BatchedNetwork, SessionPerShape, with_any_batch
 from heeler_server.vision import load_vision
 from support.pioneer import wait_for
 
@@ -77,3 +79,50 @@ def test_frames_that_wait_go_together_and_each_robot_gets_its_own_answer_or_the_
     assert sorted(batches) == [(1, 2), (1, 3), (2, 9), (3, 2)]
     assert [call.result()[0][0, 0] for call in calls[:5]] == [0, 2, 4, 6, 8]
     assert all(isinstance(call.exception(), MemoryError) for call in calls[5:])
+
+
+def test_the_gpu_meets_two_lengths_of_batch_and_each_frame_gets_its_own_answer(monkeypatch):
+    sessions = []
+
+    class Doubler:
+        def __init__(self, model, providers):
+            sessions.append(shapes := set())
+            self._shapes = shapes
+
+        def run(self, x):
+            self._shapes.add(x.shape)
+            return [x * 2, x.sum(axis=1)]
+
+    monkeypatch.setattr(devices, "OnnxNetwork", Doubler)
+    monkeypatch.setattr(devices, "with_any_batch", bytes)
+    network = devices._on_cuda(b"")
+    for count in range(1, 14):
+        for width in 2, 3:
+            frames = np.arange(count * width, dtype=np.float32).reshape(count, width)
+            doubled, summed = network.run(frames)
+            np.testing.assert_array_equal(doubled, frames * 2)
+            np.testing.assert_array_equal(summed, frames.sum(axis=1))
+    assert sessions == [{(1, 2)}, {(1, 3)}, {(4, 2)}, {(4, 3)}]
+
+
+def test_only_the_sessions_of_recent_shapes_are_kept(monkeypatch):
+    monkeypatch.setattr(batching, "MAX_SHAPES", 2)
+    open_session = Mock(return_value=Mock(run=lambda x: [x]))
+    network, opened = SessionPerShape(open_session), []
+    for width in 1, 2, 1, 3, 1, 2:
+        network.run(np.zeros((1, width), np.float32))
+        opened.append(open_session.call_count)
+    assert opened == [1, 2, 2, 3, 3, 4]
+
+
+def test_cuda_opens_at_full_precision_and_complains_once_and_not_on_stdout(monkeypatch, capsys, request):
+    """A local server's parent reads its stdout as JSON."""
+    session = Mock(return_value=Mock(get_inputs=list))
+    monkeypatch.setattr("onnxruntime.InferenceSession", session)
+    monkeypatch.setattr("onnxruntime.preload_dlls", lambda: print("Failed to load"))
+    runtime._load_cuda.cache_clear()
+    request.addfinalizer(runtime._load_cuda.cache_clear)
+    for _ in range(2):
+        OnnxNetwork(b"", (devices.CUDA, *runtime.CPU))
+    assert capsys.readouterr() == ("", "Failed to load\n")
+    assert dict(session.call_args.kwargs["providers"])[devices.CUDA]["use_tf32"] == "0"

@@ -1,13 +1,18 @@
 """The one place that imports ONNX Runtime, so that its telemetry is always off first."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from functools import cache
 from typing import Protocol, TypeAlias
 
 from heeler.errors import HeelerError
 from heeler.types.arrays import Floats
 
 CPU = ("CPUExecutionProvider",)
+_PROVIDER_OPTIONS = {"CUDAExecutionProvider": {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}}
+"""Full precision, because TF32 moves boxes by pixels, and no timing trials for each new shape."""
 
 # ONNX Runtime's Linux wheel reports home unless this is set when it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -31,6 +36,15 @@ def available_providers() -> list[str]:
     return list(onnxruntime.get_available_providers())
 
 
+@cache
+def _load_cuda() -> None:
+    """CUDA and cuDNN, where pip has put them. Complaints stay off stdout, which a parent may parse."""
+    import onnxruntime
+
+    with redirect_stdout(sys.stderr):
+        onnxruntime.preload_dlls()
+
+
 class OnnxNetwork:
     """The default runtime: ONNX Runtime, on the caller's thread alone.
 
@@ -47,9 +61,10 @@ class OnnxNetwork:
         # Unpack quantised weights once, and not on every run.
         options.add_session_config_entry("session.disable_quant_qdq", "1")
         if "CUDAExecutionProvider" in providers:
-            onnxruntime.preload_dlls()  # CUDA and cuDNN, where pip has put them
+            _load_cuda()
+        chosen = [(name, _PROVIDER_OPTIONS.get(name, {})) for name in providers]
         try:
-            self._session = onnxruntime.InferenceSession(model, options, providers=list(providers))
+            self._session = onnxruntime.InferenceSession(model, options, providers=chosen)
         except Exception as error:  # its errors share no base class
             raise HeelerError(f"These bytes are not a network that ONNX Runtime can run: {error}") from None
         self._session.disable_fallback()  # or a failed run moves to the processor for good, unreported

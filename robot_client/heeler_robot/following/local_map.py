@@ -59,7 +59,7 @@ class LocalMap:
         self.passing: dict[str, complex] = {}
         """For each sensor, the nearest return of its last scan that came from floor known to be free."""
         self.by_laser = False
-        self._seen_across = np.zeros((CELLS, CELLS), np.uint8)
+        self._seen_across: Floats = np.zeros((CELLS, CELLS), np.uint8)
         """Cells across which the camera has seen the person. That rules out a wall; silence does not."""
         self._off_trail_m: Floats | None = None
 

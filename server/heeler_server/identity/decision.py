@@ -92,6 +92,8 @@ class TargetBelief:
 
     def predict(self, at_s: float, warp: Floats) -> None:
         self._trail.predict(at_s, warp)
+        if self._trail.unseen_s > TUNING.trail_s and self.in_sight:
+            self.recognition.note_outage()
         self._last_seen.follow(warp)
 
     def foci(self, picture: OfferedImage, estimate: Box | None) -> list[Focus]:

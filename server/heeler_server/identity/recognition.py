@@ -28,6 +28,11 @@ class Recognition:
         for known in self.looks, self.settled, self.bystanders:
             known.switch_to(vision)
 
+    def note_outage(self) -> None:
+        """A first frame alone, as after a restart, cannot speak against a face in another light."""
+        if len(self.looks.faces.vectors) < 2:
+            self.looks.faces.proven = 0.0
+
     def learn(self, track: PersonTrack) -> None:
         self.looks.learn(view := View.of(track))
         self.settled.learn_later(view)
@@ -79,12 +84,11 @@ class Recognition:
 
     @staticmethod
     def _is_turning(track: PersonTrack, place: float) -> bool:
-        """In the target's place, with a face less than very clear. A profile or a blur can mislead."""
-        return (
-            place > TUNING.on_it
-            and track.face_looks is not None
-            and track.face_looks.quality < 2 * TUNING.clear_face
-        )
+        """In the target's place, with a face that is unclear or not measured again. A blur can mislead."""
+        face = track.face_looks
+        if face is None or place <= TUNING.on_it:
+            return False
+        return face.quality < 2 * TUNING.clear_face or face.at_s < track.measurement.picture.at_s
 
     @staticmethod
     def _freshness(track: PersonTrack) -> float:

@@ -23,9 +23,9 @@ from heeler_lab.track import TrackJob, track
 from heeler_robot.bases.base import DriveCommand, Pose, Reading, Scan, Velocity
 from heeler_robot.cameras.files import read_frames
 from heeler_robot.cameras.lens import CameraSettings
+from heeler_robot.cameras.motion.stillness import Stillness
 from heeler_robot.config import Config
 from heeler_robot.files.recorder import Recorder
-from heeler_robot.following.pilot import Pilot
 from heeler_robot.pipeline import StepRecord
 from support.footage import moving_patch
 
@@ -99,8 +99,8 @@ def test_a_bag_gives_its_images_odometry_and_camera(exported):
 
 
 def test_track_and_eval_of_a_bag_use_its_odometry(exported, tmp_path, monkeypatch):
-    warps, sense = [], Pilot.sense
-    monkeypatch.setattr(Pilot, "sense", lambda *arguments: warps.append(sense(*arguments)) or warps[-1])
+    warps = []  # The bag's picture does not turn with its wheels, so they are counted before that check.
+    monkeypatch.setattr(Stillness, "borne_out", lambda _, image, warp: warps.append(warp) or warp)
     track(TrackJob(str(exported), BOXES[0], "cut", detector="haar", orders=tmp_path / "orders.csv"))
     assert len(list(csv.DictReader((tmp_path / "orders.csv").read_text().splitlines()))) == 12
     assert sum(warp is not None for warp in warps) >= 10

@@ -238,6 +238,7 @@ def test_a_person_is_exported_and_forgotten_only_after_asking(page, site):
     page.get_by_label("Forget Ada", exact=True).click()
     assert len(site.store.people()) == 1
     page.click("#question .danger")
+    expect(page.locator("#bank-note")).to_be_visible()
     expect(page.locator("#bank-note")).to_contain_text("Nobody yet")
     assert site.store.people() == []
     assert site.store.import_(download.value.path().read_bytes()) == "Ada"

@@ -9,7 +9,7 @@ import numpy as np
 from heeler.types.lock import LockState
 from heeler_robot.bases.base import Pose, Reading
 from heeler_robot.following.controller import FollowSettings, Goal, Motion
-from heeler_robot.following.easing import stopping_m_s
+from heeler_robot.following.easing import bearing_rad, stopping_m_s
 from heeler_robot.following.floor import Floor
 from heeler_robot.following.person_filter import LONGEST_GAP_S, PersonFilter
 from heeler_robot.following.ranging import Ranging, Sighting
@@ -125,10 +125,10 @@ class Guidance:
     def note_company(self, now_s: float) -> None:
         self._company_at_s = now_s
 
-    def note_suspect(self, pose: Pose, bearing_rad: float, now_s: float) -> None:
+    def note_suspect(self, pose: Pose, toward_rad: float, now_s: float) -> None:
         last = self._glance
         began_at_s = last.began_at_s if last and now_s - last.began_at_s < 2 * GLANCE_S else now_s
-        point = complex(*pose[:2]) + cmath.rect(SUSPECT_M, pose.heading_rad + bearing_rad)
+        point = complex(*pose[:2]) + cmath.rect(SUSPECT_M, pose.heading_rad + toward_rad)
         self._glance = _Glance(point, began_at_s, now_s)
 
     def update(self, percept: Percept, readings: list[Reading], motion: Motion, now_s: float) -> None:
@@ -146,6 +146,8 @@ class Guidance:
                 self._turned_away_at_s = at_s
             self._last, range_m = percept, sighting.range_m or self._settings.distance_m
             floor.see(sighting, range_m, percept.pose, at_s, checked=trusted)
+        elif floor.person and now_s - floor.person.seen_at_s < COAST_S:
+            self._note_exit(bearing_rad(floor.person.place(now_s), motion))
         for reading in readings:
             if (heard_m := floor.sense(reading)) and floor.person and trusted:
                 # The return is a little younger than the frame, and both have moved since.
@@ -222,6 +224,13 @@ class Guidance:
         looked_s = 0.0 if self._lost_at_s is None else now_s - self._lost_at_s - PAUSE_AFTER_LOSS_S
         return self._look(place, looked_s, 0.0, motion), UNSEEN
 
+    def _note_exit(self, expected_rad: float) -> None:
+        """In a fast turn the last sighting is well inside the picture, and they still leave by its side."""
+        last = self._last
+        if last and last.sighting and abs(expected_rad) > self._edge_rad + EDGE_MARGIN_RAD:
+            self._last = last._replace(sighting=last.sighting._replace(bearing_rad=expected_rad))
+            self._search.note_exit()
+
     def _still_there(self, sighting: Sighting | None, at_s: float, now_s: float) -> bool:
         """Whether somebody is where the person was last seen, who therefore did not walk out of view."""
         person, place = self.floor.person, self._search.vacated(now_s, SHOWN_AFTER_S)
@@ -245,7 +254,7 @@ class Guidance:
         """Whether they were last seen hurrying past, so that a turn finds them and a drive does not."""
         assert self._last
         offset = person.place(person.seen_at_s) - complex(*self._last.pose[:2])
-        return abs(offset) < PASSING_M and abs(person.velocity) > PASSING_M_S > motion.velocity.speed_m_s
+        return abs(offset) < PASSING_M and self._search.pace_m_s > PASSING_M_S > motion.velocity.speed_m_s
 
     def _at_edge(self, sighting: Sighting) -> bool:
         return abs(sighting.bearing_rad) > self._edge_rad
@@ -253,9 +262,9 @@ class Guidance:
     def _drift(self, person: PersonFilter) -> float:
         """1 if the person was last moving to the left of the line of sight or of the picture, and else -1."""
         assert self._last and self._last.sighting
-        bearing_rad = self._last.sighting.bearing_rad
-        across_m_s = (person.velocity * cmath.rect(1, -self._last.pose.heading_rad - bearing_rad)).imag
-        return math.copysign(1, across_m_s + bearing_rad)
+        seen_rad = self._last.sighting.bearing_rad
+        across_m_s = (person.velocity * cmath.rect(1, -self._last.pose.heading_rad - seen_rad)).imag
+        return math.copysign(1, across_m_s + seen_rad)
 
     def _look(self, watch: complex, looked_s: float, side: float, motion: Motion) -> Goal | None:
         if not 0 <= looked_s < self._settings.look_s:

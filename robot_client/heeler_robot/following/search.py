@@ -70,6 +70,11 @@ class CornerSearch:
             self._sights.popleft()
         self._driven_m, self.ending, self._barred = 0.0, None, False
 
+    def note_exit(self) -> None:
+        """The last sighting was followed at once by their leaving the side of the picture."""
+        if self._sights:
+            self._sights[-1] = self._sights[-1]._replace(at_edge=True)
+
     def hear(self) -> None:
         """A range sensor has found the person where the camera sees them."""
         self._returns += 1
@@ -127,7 +132,7 @@ class CornerSearch:
     @property
     def pace_m_s(self) -> float:
         """The person's usual speed in their last moments in view."""
-        return median_high(one.pace_m_s for one in self._sights)
+        return median_high([one.pace_m_s for one in self._sights] or [0.0])
 
     @property
     def may_have_stopped(self) -> bool:
@@ -148,7 +153,7 @@ class CornerSearch:
         first, last = self._sights[0], self._sights[-1]
         before = next((one for one in reversed(self._sights) if last.at_s - one.at_s >= LAST_S), first)
         lately_m = abs(last.place - before.place) * LAST_S / max(last.at_s - before.at_s, LAST_S)
-        if abs(last.place - first.place) < LEAST_WALK_M or lately_m < LEAST_LAST_M:
+        if abs(last.place - first.place) < LEAST_WALK_M or (lately_m < LEAST_LAST_M and not last.at_edge):
             return None
         if not (
             self._across_m() >= LEAST_ACROSS_M or last.at_edge or abs(last.place - first.place) >= SURE_WALK_M

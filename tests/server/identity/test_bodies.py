@@ -78,3 +78,17 @@ def test_a_body_verifies_a_name_only_on_the_day_it_was_learned(sface, street, tm
         now_s += 86_400 * days_later
         robot = Robot(sface, store, person="Ann", target_id=0, chosen=False)
         assert robot.show(street({1: 200}, 1), times=3).verified is verified
+
+
+def test_somebody_nearer_who_hides_the_target_does_not_inherit_their_place(sface, street):
+    def hidden_by(other):
+        grow = cv2.getRotationMatrix2D((160, 206), 0, 1.33)
+        near = cv2.warpAffine(street({other: 160}), grow, WALL.shape[1::-1])
+        image = WALL.copy()
+        image[:, 100:220] = near[:, 100:220]
+        return image
+
+    robot = Robot(sface).introduce(street({1: 160}), body_at(160))
+    robot.show(street({1: 160, 2: 225}), body_at(160), times=3)
+    assert not any(robot.show(hidden_by(2), body_at(160)).target for _ in range(6))
+    assert robot.show(street({1: 160, 2: 60}), times=3).target.overlap(body_at(160)) > 0.8

@@ -111,3 +111,14 @@ def test_a_person_is_followed_through_a_change_of_frame_size(networks):
             Frame(frame.index, frame.captured_at_s, cv2.resize(frame.image, None, fx=scale, fy=scale))
         )
         assert tracker.identified and tracker.estimate.box.overlap(body.scaled(scale)) > 0.7
+
+
+def test_a_body_that_the_detector_stops_finding_is_only_predicted(networks):
+    """What is left in the box is the scenery round the person, which the filter has learned too."""
+    frame, _, body = next(turning_and_walking_off())
+    x, y, w, h = map(round, body.grown(0.8))
+    gone = frame.image.copy()
+    gone[y - h // 6 :, x : x + w] = cv2.blur(gone, (121, 121))[y - h // 6 :, x : x + w]
+    frames = [Frame(index, index / 15, frame.image if index < 15 else gone) for index in range(24)]
+    states = [estimate.state for _, estimate, _ in follow(frames, body, networks)]
+    assert states[13] is State.TRACKING and State.TRACKING not in states[17:]

@@ -122,6 +122,7 @@ class Pipeline:
 
     def listen(self, now_s: float, commands: Iterable[Command] = ()) -> None:
         """Take in feedback and commands. Call it while the camera is silent too, so that a stop is heard."""
+        self.operator.notice_stops(now_s)
         for message in self.link.arrived(now_s):
             if isinstance(message, Feedback):
                 self._correct(message, now_s)

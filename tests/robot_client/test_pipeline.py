@@ -198,3 +198,17 @@ def test_a_server_that_has_forgotten_the_target_is_told_again():
     run.offline.session = Session(load_vision("haar"), Hello(0, Config().tracker))
     answers = [message for turn in run.play(2) for message in turn.arrived]
     assert any(answer.needs_introduction for answer in answers) and answers[-1].target.overlap(BEA) > 0.8
+
+
+def test_a_resume_from_the_dashboard_does_not_undo_a_stop_made_at_the_robot_while_it_travelled():
+    run = Run(box=ANN)
+    run.play(1)
+    run.rig.base.latch("heeler stop")
+
+    def resume():
+        now_s = run.play(0.1)[-1].now_s
+        return run.pipeline.operator.obey(Command(1, Action.RESUME), DASHBOARD, None, now_s)
+
+    assert "stopped at the robot just now" in resume() and run.rig.base.latched
+    run.play(3)
+    assert resume() is None and not run.rig.base.latched

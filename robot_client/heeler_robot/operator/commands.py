@@ -34,7 +34,14 @@ class Operator:
         """`choose` makes what is in a box the new target."""
         self._tracker, self._lock, self._link, self._base, self._choose = tracker, lock, link, base, choose
         self._motion_check = motion_check
-        self._stopped_by_key_at_s = -math.inf
+        self._stopped_here_at_s = -math.inf
+        self._latched = base.latched
+
+    def notice_stops(self, now_s: float) -> None:
+        """Call it before each batch of commands: `heeler stop` or a bumper may have come after a Resume."""
+        before, self._latched = self._latched, self._base.latched
+        if self._latched not in (None, before, DASHBOARD):
+            self._stopped_here_at_s = now_s
 
     def obey(self, command: Command, sender: str, newest: Frame | None, now_s: float) -> str | None:
         """Returns the reason if the command is refused. `newest` is the last frame that was tracked."""
@@ -43,13 +50,12 @@ class Operator:
                 case Action.STOP:
                     self._base.latch(sender)
                     if sender == KEYBOARD:
-                        self._stopped_by_key_at_s = now_s
-                case Action.RESUME if (
-                    sender != KEYBOARD and now_s - self._stopped_by_key_at_s < COMMAND_LIFE_S
-                ):
+                        self._stopped_here_at_s = now_s
+                case Action.RESUME if sender != KEYBOARD and now_s - self._stopped_here_at_s < COMMAND_LIFE_S:
                     return "It was stopped at the robot just now, perhaps after you pressed. Resume again."
                 case Action.RESUME:
                     self._base.release()
+                    self._latched = self._base.latched
                     self._motion_check.resume()
                 case Action.SELECT:
                     self._select(command)

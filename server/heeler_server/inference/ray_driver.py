@@ -4,6 +4,7 @@ Run as `python -m heeler_server.inference.ray_driver HOST:PORT`. It ends when it
 """
 
 import asyncio
+import importlib
 import os
 import sys
 import threading
@@ -74,8 +75,9 @@ def main(address: str) -> None:
             loop.call_soon_threadsafe(calls.put_nowait, call)
         os._exit(0)
 
-    threading.Thread(target=listen, daemon=True).start()
     try:
+        importlib.import_module("ray.serve")  # On Windows, NumPy hangs if it loads while stdin is read.
+        threading.Thread(target=listen, daemon=True).start()
         handle = _connect(address)
     except Exception as error:  # Ray's errors share no base class
         cause = str(error).strip().partition("\n")[0][:300] or type(error).__name__

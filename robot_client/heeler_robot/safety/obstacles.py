@@ -14,6 +14,8 @@ COVERED_RAD = math.radians(15)
 """Unless some beam this close to straight ahead has measured, the base is blind."""
 TOO_CLOSE_M = 0.25
 """Near the least that a sonar can read, so the obstacle may be closer than such a return says."""
+LINGERING_M, LINGERING_S = 0.5, 1.2
+"""A sonar's echo from this near counts for this long. A post or a leg answers only some pings."""
 AHEAD_RAD = math.radians(40)
 FRONT_RAD = math.radians(85)
 
@@ -27,10 +29,11 @@ class _Sweep(NamedTuple):
 
 
 class Obstacles:
-    """The newest scan of each sensor. A beam with no return counts as one at the end of its reach."""
+    """Each sensor's newest scan, and recent near echoes. No return counts as one at the beam's reach."""
 
     def __init__(self) -> None:
         self._sweeps: dict[str, _Sweep] = {}
+        self._lingering: dict[str, _Sweep] = {}
 
     def add(self, scan: Scan, pose: Pose, at_s: float) -> None:
         """`scan` is a cleaned one, of a reading with this pose and time."""
@@ -52,6 +55,9 @@ class Obstacles:
             bool((off_ahead < COVERED_RAD).any()),
             bool(too_close.any()),
         )
+        if scan.beam_rad and (ranges_m < LINGERING_M).any():
+            self._lingering[scan.sensor] = self._sweeps[scan.sensor]._replace(until_s=at_s + LINGERING_S)
+        self._lingering = {name: sweep for name, sweep in self._lingering.items() if at_s <= sweep.until_s}
 
     def fresh_sensors(self, now_s: float) -> int:
         self._sweeps = {name: sweep for name, sweep in self._sweeps.items() if now_s <= sweep.until_s}
@@ -68,6 +74,7 @@ class Obstacles:
 
     def points(self, pose: Pose, reach_m: float) -> Floats:
         """Those within reach of `pose`: a column of x + iy from the base."""
-        points = np.concatenate([np.empty(0, complex), *(sweep.points for sweep in self._sweeps.values())])
+        sweeps = *self._sweeps.values(), *self._lingering.values()
+        points = np.concatenate([np.empty(0, complex), *(sweep.points for sweep in sweeps)])
         points = (points - complex(pose.x_m, pose.y_m)) * np.exp(-1j * pose.heading_rad)
         return points[abs(points) < reach_m][:, None]

@@ -198,6 +198,7 @@ class TargetBelief:
             return None
         rivals = [value + TUNING.margin for track, value in standing.items() if _are_two(best, track)]
         least = 0 if places[best] > TUNING.same_box else TUNING.margin
+        least = TUNING.certain if self._bystanders.may_still_be_one(best) else least
         return best if standing[best] > max([least, *rivals]) else None
 
     def _is_misled(self, claim: _Claim, evidence: dict[PersonTrack, float]) -> bool:

@@ -2,13 +2,15 @@
 
 import math
 import random
+from functools import partial
 
 import pytest
 
 from heeler_lab.sim.bases import pioneer as firmware
-from heeler_robot.bases.base import Velocity
+from heeler_robot.bases.base import ORIGIN, Pose, Scan, Velocity
 from heeler_robot.bases.pioneer.models import MODELS
 from heeler_robot.bases.pioneer.packets import Op
+from heeler_robot.safety.obstacles import Obstacles
 from heeler_robot.safety.rules import NEAR_OBSTACLE, NO_RANGES
 from support.pioneer import CRUISE, Rig, wall
 
@@ -218,3 +220,12 @@ def test_a_reading_holds_only_the_transducers_that_have_just_fired():
     newest = {scan.sensor: scan for reading in readings for scan in reading.scans}
     assert newest["sonar 3"].ranges_m == pytest.approx([0.834], abs=0.002)
     assert newest["sonar 0"].ranges_m == (newest["sonar 0"].max_m,)
+
+
+def test_a_near_echo_still_counts_while_a_few_pings_miss_it():
+    obstacles, sonar = Obstacles(), partial(Scan, "3", Pose(0.2, 0, 0), max_m=5.0, beam_rad=0.5)
+    obstacles.add(sonar([0.3]), ORIGIN, 0.0)
+    obstacles.add(sonar([5.0]), ORIGIN, 1.0)
+    assert obstacles.points(ORIGIN, 1.0).size
+    obstacles.add(sonar([5.0]), ORIGIN, 1.3)
+    assert not obstacles.points(ORIGIN, 1.0).size

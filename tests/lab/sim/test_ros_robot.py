@@ -16,7 +16,7 @@ from support.pioneer import wait_for
 WALKED_M = 3.0
 
 
-def test_heeler_follow_walks_behind_a_person_with_no_settings_file(ros, tmp_path):
+def test_heeler_follow_walks_behind_a_person_with_no_settings_file(shared, ros, tmp_path):
     from heeler_lab.sim.bases.ros_robot import serve_ros
 
     mounting = CameraSettings(field_of_view_deg=80, height_m=0.7, pitch_deg=25)

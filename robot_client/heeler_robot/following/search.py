@@ -60,9 +60,7 @@ class CornerSearch:
         self._barred = False
         self.ending: Ending | None = None
 
-    def see(
-        self, place: complex, robot: complex, at_s: float, *, pace_m_s: float = 0.0, at_edge: bool
-    ) -> None:
+    def see(self, place: complex, robot: complex, at_s: float, *, pace_m_s: float, at_edge: bool) -> None:
         self._sights.append(_Sight(at_s, place, robot, pace_m_s, at_edge))
         while (span_s := at_s - self._sights[0].at_s) > WALK_S:
             if span_s < LONGEST_S / 2 and len(self._sights) > 1 and self._in_view_s() <= WALK_S:

@@ -45,9 +45,6 @@ class Bystanders:
         for rejection in [*self._present.values(), *self._gone]:
             rejection.looks.switch_to(vision)
 
-    def knows(self, track: PersonTrack) -> bool:
-        return track in self._present
-
     def may_still_be_one(self, track: PersonTrack) -> bool:
         """Whether it was on a bystander, unless it has since broken and no longer looks like them."""
         rejection = self._present.get(track)

@@ -12,9 +12,9 @@ from heeler.types.box import MIN_SIDE_PX, Box
 REFERENCE_RATE_HZ = 30
 """The frame rate for which `MotionSettings` states its noise."""
 LONGEST_STEP_S = 0.5
+"""A longer gap between frames says no more about where the target went."""
 FAR_PX = 1e5
 """What a long turn carries behind the camera is held here, or each further turn would overflow."""
-"""A longer gap between frames says no more about where the target went."""
 
 
 def resting_at(box: Box, count: int) -> Floats:

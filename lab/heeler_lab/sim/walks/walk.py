@@ -38,9 +38,10 @@ def walk(
     vision: Vision | None = None,
     watch: Watch | None = None,
 ) -> WalkOutcome:
-    """An operator boxes the leader's body in the first frame, or their face if it shows. `watch`
-    is called after
-    every frame."""
+    """An operator boxes the leader's body in the first frame, or their face if it shows.
+
+    `watch` is called after every frame.
+    """
     rig = Rig(
         stage(scenario), config or Config(), laser=scenario.base == "laser", watchdog_s=scenario.watchdog_s
     )

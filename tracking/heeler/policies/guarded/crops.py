@@ -4,12 +4,11 @@ import math
 
 import cv2
 
-from heeler.filtering.motion import MIN_SIDE_PX
 from heeler.networks.person_detector import PersonDetector
 from heeler.policies.guarded.tuning import TUNING
 from heeler.targets.kinds import owner
 from heeler.types.arrays import Image
-from heeler.types.box import Box
+from heeler.types.box import MIN_SIDE_PX, Box
 from heeler.types.frame import Frame
 
 NARROW_PX, WIDE_PX = (128, 128), (192, 160)

@@ -85,6 +85,6 @@ class PlayedBase:
             imposed, unknown = self._recorded, BaseLimits()
             if limits.top_speed_m_s == imposed.max_speed_m_s:
                 limits = replace(limits, top_speed_m_s=unknown.top_speed_m_s)
-            if limits.top_turn_rad_s == imposed.max_turn_rad_s:
+            if limits.top_turn_rad_s == imposed.top_turn_rad_s:
                 limits = replace(limits, top_turn_rad_s=unknown.top_turn_rad_s)
         return self._config.safety.applied_to(self._config.base.applied_to(limits))

@@ -1,5 +1,6 @@
 """What a controller is given and what it returns, and the settings of following."""
 
+import math
 from typing import Literal, NamedTuple, Protocol
 
 from pydantic import Field
@@ -19,8 +20,8 @@ class FollowSettings(Settings):
     """How close the robot comes, along the floor from the camera."""
     max_speed_m_s: float | None = Field(None, ge=0, le=2)
     """Lowers the top speed. Only `safety.max_speed_m_s` raises it."""
-    max_turn_rad_s: float = Field(1.2, gt=0, le=2.5)
-    """Top rate of turn."""
+    max_turn_rad_s: float | None = Field(None, gt=0, le=2.5)
+    """Lowers the top rate of turn."""
     acceleration_m_s2: float = Field(1.0, gt=0, le=2)
     """How briskly `smooth` speeds up. It slows at twice this; a stop is immediate."""
     jerk_m_s3: float = Field(5.0, ge=0.5, le=50)
@@ -30,7 +31,7 @@ class FollowSettings(Settings):
     target_size_m: float | None = Field(None, gt=0, le=3)
     """For an object that nobody carries: the square root of its box's width times its height. Without it
     the robot turns to such a target and does not advance."""
-    search_m: float = Field(4.0, ge=0, le=10)
+    search_m: float = Field(6.0, ge=0, le=10)
     """How far the robot may drive to where it last saw somebody who walked out of view. 0 turns that off."""
     look_s: float = Field(4.0, ge=0, le=30)
     """How long after a loss the robot may turn toward where the person went."""
@@ -46,17 +47,19 @@ class Goal(NamedTuple):
     place: complex
     velocity: complex
     stand_off_m: float
-    """How far short of `place` to stop."""
+    """How far short of `watch` to stop."""
     top_speed_m_s: float
     """0 allows only a turn on the spot."""
     watch: complex
-    """The point to keep in view."""
+    """The point to keep in view, which moves at `velocity`."""
     sighting: Sighting | None = None
     """The person in this frame, if they are in it."""
     watch_weight: float = 1.0
     """From 0 to 1: how much keeping `watch` in view counts against keeping to the trail."""
-    known_floor_only: bool = False
-    """Drive only where somebody has walked or the sensors show free floor."""
+    searching: bool = False
+    """Drive only where somebody has walked or the sensors show free floor, and not past `place`."""
+    unseen_s: float = 0.0
+    """How long the person has been out of the picture."""
 
 
 class Motion(NamedTuple):
@@ -89,6 +92,10 @@ class Controller(Protocol):
 
     def halt(self) -> None:
         """The base has been told to stand, so the next move starts from rest."""
+
+
+def top_turn_rad_s(settings: FollowSettings, motion: Motion) -> float:
+    return min(settings.max_turn_rad_s or math.inf, motion.limits.top_turn_rad_s)
 
 
 def clip(value: float, lowest: float, highest: float) -> float:

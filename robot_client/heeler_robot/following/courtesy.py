@@ -1,76 +1,69 @@
-"""When the base waits for people, and when it faces the person at the price of getting on."""
+"""How fast the base may go near other people, who move while the safety rules take them to stand."""
 
+import cmath
 import math
 
 import numpy as np
 
 from heeler.types.arrays import Floats
-from heeler_robot.following.controller import Goal, Motion, clip
-from heeler_robot.following.easing import bearing_rad, stopping_m_s
+from heeler_robot.following.controller import Motion
+from heeler_robot.following.easing import BRAKING_SHARE, stopping_m_s
 from heeler_robot.following.floor import Floor
-from heeler_robot.following.planner import PlannedPath
+from heeler_robot.following.legs import Legs
 
-OPEN_SPARE_M = 0.05, 0.7
-"""Facing the person has no weight with the first gap beside the line to them, and all with the second."""
-ONWARD_STEPS = 9
-"""Of the path. One doorpost beside this much of it means that another may stand unheard."""
-LEAST_WEIGHT, COMPANY_WEIGHT = 0.03, 0.2
-"""In a narrow place; and there while others are about. More steers into doorposts."""
-AT_HEEL_M, FACE_WEIGHT, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
-"""A face soon leaves the picture, so within that gap beyond the following distance it has this weight."""
+FORESIGHT_S, TIMING_S, REACTION_S = 2.0, 0.3, 0.3
+"""How far ahead a walker is predicted, and how much sooner or later than that they may come."""
+BERTH_M, PASSING_GAIN_PER_S = 0.3, 4.0
+"""From the base's side to a walker's middle, within which it stands; and the speed that each metre adds."""
 PASSER_BY_M, PASSER_BY_SIDE_M = 0.45, 0.1
-"""From the base's nose to somebody who crosses its path, and from its side to where that path ends."""
+"""From the base's nose to an echo on its path, and from its side to where that path ends."""
 WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
-"""Somebody this far from its side, and within this angle of ahead, is passed at about this speed."""
-PATIENCE_S, COMPANY_PATIENCE_S = 1.5, 4.0
-"""How long the base waits for something on its path before it goes round: alone, and among people."""
-STANDING_M_S = 0.1
+"""A new echo this far from its side, and within this angle of ahead, is passed at about this speed."""
+PATIENCE_S = 1.5
+"""How long the base waits for a new echo straight ahead, before it takes a way round."""
+ONCOMING_RAD, ONCOMING_SHARE, ONCOMING_M_S = 0.85, 0.4, 0.25
+"""Among people, any echo within this angle may be walking at the base, which so has only this share of the
+gap to slow to this speed. A smaller share touches fewer of them, and loses the person more often."""
 
 
 class Courtesy:
-    """Call `yielding_m_s` once a frame, before the rest."""
+    """A laser shows who walks where. Sonar only hears something where there was nothing."""
 
     def __init__(self, floor: Floor) -> None:
         self._floor = floor
         self._patience_s = -math.inf
-        self.stood_s = 0.0
-        """How long the base has wanted to advance, and hardly moved."""
 
-    @property
-    def lets_pass(self) -> bool:
-        """Something has just stepped onto the path."""
-        return self._patience_s > 0
-
-    @property
-    def waits_in_company(self) -> bool:
-        return self._floor.in_company and self.stood_s < COMPANY_PATIENCE_S
-
-    def yielding_m_s(self, path: Floats, motion: Motion) -> float:
-        """Stop short of somebody on the path, and be ready to for somebody beside it, who may step in."""
-        top_m_s, limits = math.inf, motion.limits
+    def yielding_m_s(self, path: Floats, returns: Floats, motion: Motion) -> float:
+        """Call this once a frame. `returns` are by odometry, and without the target's."""
+        floor, limits, unturn = self._floor, motion.limits, cmath.rect(1, -motion.heading_rad)
+        if floor.map.by_laser:
+            return min((_meeting_m_s(legs, path, motion) for legs in floor.passers), default=math.inf)
+        top_m_s = math.inf
         self._patience_s -= motion.step_s
-        self.stood_s = self.stood_s + motion.step_s if motion.velocity.speed_m_s < STANDING_M_S else 0.0
-        for point in self._floor.map.passing.values():
-            aside_m = abs(path[2:] - point).min(initial=math.inf) - limits.radius_m
-            if aside_m < WARY_M and abs(bearing_rad(point, motion)) < WARY_RAD:
-                in_the_way = aside_m < PASSER_BY_SIDE_M
-                room_m = abs(point - motion.at) - limits.nose_m - PASSER_BY_M
-                top_m_s = min(top_m_s, stopping_m_s(room_m, motion) + (not in_the_way) * WARY_M_S)
-                if in_the_way and self._patience_s < -PATIENCE_S:
-                    self._patience_s = PATIENCE_S
+        if floor.in_company:
+            seen = (returns - motion.at) * unturn
+            room_m = abs(seen[abs(np.angle(seen)) < ONCOMING_RAD]).min(initial=math.inf) - limits.nose_m
+            top_m_s = stopping_m_s(ONCOMING_SHARE * (room_m - PASSER_BY_M), motion) + ONCOMING_M_S
+        for point in floor.map.passing.values():
+            aside_m, offset = abs(path[2:] - point).min(initial=math.inf), (point - motion.at) * unturn
+            if aside_m > limits.radius_m + WARY_M or abs(cmath.phase(offset)) > WARY_RAD:
+                continue
+            short_m_s = stopping_m_s(abs(offset) - limits.nose_m - PASSER_BY_M, motion)
+            ahead = abs(offset.imag) < limits.radius_m + PASSER_BY_SIDE_M
+            if ahead and short_m_s < WARY_M_S and self._patience_s < -PATIENCE_S:
+                self._patience_s = PATIENCE_S
+            in_the_way = aside_m < limits.radius_m + PASSER_BY_SIDE_M or (ahead and self._patience_s > 0)
+            top_m_s = min(top_m_s, short_m_s + (not in_the_way) * WARY_M_S)
         return top_m_s
 
-    def watch_weight(self, way: PlannedPath, goal: Goal, motion: Motion) -> float:
-        """From 0 to 1: how far the base can afford to face the person, and not only to get on."""
-        # Whatever is on a line that the person has walked has come since, and will go.
-        walked = self.stood_s < PATIENCE_S and self._floor.map.is_walked(motion.at, goal.place)
-        if self.lets_pass or walked:
-            return goal.watch_weight
-        ends = goal.watch + 0.5 * goal.velocity, complex(way.path[: ONWARD_STEPS + 1][-1])
-        spare_m = min(way.clearance_along_m(motion.at, end) for end in ends) - motion.limits.radius_m
-        weights = [clip((spare_m - OPEN_SPARE_M[0]) / (OPEN_SPARE_M[1] - OPEN_SPARE_M[0]), 0, 1) ** 2]
-        weights.append(COMPANY_WEIGHT if self.waits_in_company else LEAST_WEIGHT)
-        if goal.sighting and (goal.sighting.size_m or math.inf) < LARGEST_FACE_M:
-            gap_m = abs(goal.place - motion.at) - goal.stand_off_m
-            weights.append(float(np.interp(gap_m, AT_HEEL_M, (FACE_WEIGHT, 0))))
-        return goal.watch_weight * max(weights)
+
+def _meeting_m_s(legs: Legs, path: Floats, motion: Motion) -> float:
+    """The speed from which the base can slow in time for each place where it may meet somebody who walks."""
+    along_m, speed_m_s = np.append(0, abs(np.diff(path)).cumsum()), motion.velocity.speed_m_s
+    times_s = (along_m / max(speed_m_s, 0.5) + TIMING_S * np.array([[-1], [0], [1]])).clip(0, FORESIGHT_S)
+    spare_m = abs(legs.place + legs.velocity * times_s - path).min(axis=0) - motion.limits.radius_m - BERTH_M
+    room_m = np.maximum(along_m - REACTION_S * speed_m_s, 0)
+    passing_m_s = np.maximum(PASSING_GAIN_PER_S * spare_m, 0)
+    speeds_m_s = np.sqrt(passing_m_s**2 + 2 * BRAKING_SHARE * motion.limits.braking_m_s2 * room_m)
+    parting = np.append(np.diff(spare_m) > 0, False) & (along_m < 0.2)
+    return float(speeds_m_s[~parting].min(initial=math.inf))

@@ -4,16 +4,17 @@ import cmath
 import math
 
 from heeler_robot.bases.base import Velocity
-from heeler_robot.following.controller import FollowSettings, Goal, Motion, clip
+from heeler_robot.following.controller import FollowSettings, Goal, Motion, clip, top_turn_rad_s
+from heeler_robot.following.situation import REACTION_S, stoppable_m_s
 
 BEARING_GAIN_PER_S = 3.0
 CLOSE_ENOUGH_RAD = math.radians(1.5)
 LATENCY_S = 0.1
-BRAKING_SHARE, REACTION_S = 0.8, 0.15
+BRAKING_SHARE = 0.8
 NEAREST_SWEEP_M = 0.8
 """Somebody who passes nearer than this is turned after no faster than at this range."""
-MOST_LEAD_M_S = 0.35
-"""How far an order may run ahead of wheels that the safety rules hold back."""
+HELD_BACK_M_S, MOST_LEAD_M_S = 0.15, 0.35
+"""Wheels this far behind the order are held back by the safety rules. It runs no further ahead than that."""
 
 
 def bearing_rad(point: complex, motion: Motion) -> float:
@@ -22,8 +23,7 @@ def bearing_rad(point: complex, motion: Motion) -> float:
 
 def stopping_m_s(room_m: float, motion: Motion) -> float:
     """The speed from which the base can stop within `room_m`."""
-    braking = BRAKING_SHARE * motion.limits.braking_m_s2
-    return math.sqrt((braking * REACTION_S) ** 2 + 2 * braking * max(room_m, 0)) - braking * REACTION_S
+    return stoppable_m_s(min(float(room_m), 100.0), REACTION_S, BRAKING_SHARE * motion.limits.braking_m_s2)
 
 
 def face_toward(goal: Goal, motion: Motion, settings: FollowSettings) -> float:
@@ -47,10 +47,10 @@ class Easing:
         self._speed_m_s = self._acceleration_m_s2 = self.turn_rad_s = 0.0
         self._halted = True
 
-    def turn(self, wish_rad_s: float, step_s: float) -> Velocity:
+    def turn(self, wish_rad_s: float, motion: Motion) -> Velocity:
         """Stop advancing at once, and turn on the spot."""
         self._speed_m_s, self._acceleration_m_s2, self._halted = 0.0, 0.0, True
-        return Velocity(0.0, self._turned(wish_rad_s, step_s))
+        return Velocity(0.0, self._turned(wish_rad_s, motion))
 
     def drive(self, wish: Velocity, motion: Motion) -> Velocity:
         settings, step_s = self._settings, motion.step_s
@@ -59,6 +59,8 @@ class Easing:
                 clip(motion.velocity.speed_m_s - LATENCY_S * motion.limits.braking_m_s2, 0, wish.speed_m_s),
                 False,
             )
+        if wish.speed_m_s < motion.velocity.speed_m_s < self._speed_m_s - HELD_BACK_M_S:
+            self._speed_m_s = motion.velocity.speed_m_s  # Whatever held the wheels back may let go.
         if step_s > 0:
             error_m_s = min(wish.speed_m_s, motion.velocity.speed_m_s + MOST_LEAD_M_S) - self._speed_m_s
             change = settings.jerk_m_s3 * step_s
@@ -70,9 +72,10 @@ class Easing:
             self._speed_m_s += self._acceleration_m_s2 * step_s
         if self._speed_m_s < 1e-6:
             self._speed_m_s = self._acceleration_m_s2 = 0.0
-        return Velocity(self._speed_m_s, self._turned(wish.turn_rad_s, step_s))
+        return Velocity(self._speed_m_s, self._turned(wish.turn_rad_s, motion))
 
-    def _turned(self, wish_rad_s: float, step_s: float) -> float:
-        top, change = self._settings.max_turn_rad_s, self._settings.turn_acceleration_rad_s2 * step_s
+    def _turned(self, wish_rad_s: float, motion: Motion) -> float:
+        top = top_turn_rad_s(self._settings, motion)
+        change = self._settings.turn_acceleration_rad_s2 * motion.step_s
         self.turn_rad_s += clip(clip(wish_rad_s, -top, top) - self.turn_rad_s, -change, change)
         return self.turn_rad_s

@@ -4,8 +4,6 @@ import cmath
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from heeler.types.lock import LockState
 from heeler_robot.bases.base import Pose, Reading
 from heeler_robot.following.controller import FollowSettings, Goal, Motion
@@ -13,11 +11,10 @@ from heeler_robot.following.easing import bearing_rad, stopping_m_s
 from heeler_robot.following.floor import Floor
 from heeler_robot.following.person_filter import LONGEST_GAP_S, PersonFilter
 from heeler_robot.following.ranging import Ranging, Sighting
-from heeler_robot.following.search import CornerSearch
+from heeler_robot.following.search import CornerSearch, just_past
 
 COAST_S, WALKING_M_S = 0.8, 0.15
 """How long the base keeps moving after somebody hidden whom the tracker holds, if they walked this fast."""
-COAST_WATCH_WEIGHT = 0.5
 STILL_SHOWN_M, STILL_HEARD_M = 0.5, 0.17
 """A box or a return this near where the person was last seen means that they were covered or replaced."""
 SHOWN_AFTER_S, HEARD_AFTER_S = 0.5, 1.1
@@ -27,23 +24,23 @@ NEARER_SHARE = 0.8
 DRAGGED_S, DRAGGED_SD_M = 1.0, 0.4
 """How long a box may have been on a passer-by before the tracker noticed, and how unsure that leaves it."""
 PAUSE_AFTER_LOSS_S = 0.5
-"""The base comes to rest before it looks round, unless the person left by the side of the picture."""
-PASSING_M, PASSING_M_S = 1.25, 0.5
+"""The base comes to rest before it looks round, unless the person is making for the side."""
+PASSING_M, PASSING_M_S = 1.4, 0.5
 """Somebody who leaves the picture from so near, and so fast while the base is not, is walking past it."""
 DETOUR_S, TURNING_AWAY_RAD2_S = 1.3, 0.1
 """The base goes on for this long after its own way round something has turned it from the person."""
 CLOSE_BY_M = 1.35
 """Somebody who vanishes from so near may only be too near to be seen, until the range sensors can tell."""
 CHECKING_S = 0.65
-"""A find beyond the goal of a search does not halt that drive for this long, in which it is checked."""
+"""A find where the person was expected does not halt a search for this long, in which it is checked."""
 GLANCE_S, SUSPECT_M = 1.2, 2.5
 """A detection that may be the lost target is faced for this long, as if it were this far off."""
 COMPANY_S = 3.0
 """For this long after somebody else was seen near by, they may be beside the base."""
 EDGE_MARGIN_RAD = math.radians(8)
 """Somebody last seen this near the side of the picture left it there."""
-SWEEP_S, SWEEP_RAD = (0.0, 0.3, 2.0, 4.0), (0.3, 0.6, 1.9, -1.0)
-"""When the base looks how far past the place where it expects them, toward the side to which they drifted."""
+HIDDEN_WEIGHT = 0.05
+"""How much it counts to face somebody who went behind something."""
 
 STANDING = {
     LockState.NONE: "there is no target",
@@ -86,7 +83,7 @@ class Guidance:
     """Keeps the floor up to date, and sets the controller's goal."""
 
     def __init__(self, settings: FollowSettings, field_of_view_deg: float, ranging: Ranging) -> None:
-        self.floor = Floor()
+        self.floor = Floor(field_of_view_deg)
         self._settings, self._ranging = settings, ranging
         self._edge_rad = math.radians(field_of_view_deg) / 2 - EDGE_MARGIN_RAD
         self._search = CornerSearch(settings)
@@ -113,6 +110,7 @@ class Guidance:
         place, last = self._search.place_before(DRAGGED_S), self._last
         self._search.cancel()
         if place is not None and last and last.sighting:
+            self.floor.forget_person()
             self.floor.person = PersonFilter(place, DRAGGED_SD_M, last.at_s)
             self._last = last._replace(sighting=last.sighting._replace(bearing_rad=0.0))
 
@@ -146,8 +144,11 @@ class Guidance:
                 self._turned_away_at_s = at_s
             self._last, range_m = percept, sighting.range_m or self._settings.distance_m
             floor.see(sighting, range_m, percept.pose, at_s, checked=trusted)
-        elif floor.person and now_s - floor.person.seen_at_s < COAST_S:
-            self._note_exit(bearing_rad(floor.person.place(now_s), motion))
+        elif floor.person:
+            if now_s - floor.person.seen_at_s < COAST_S:
+                self._note_exit(bearing_rad(floor.person.place(now_s), motion))
+            in_vain_s = 0.0 if self._glance and self._glance.lasts(now_s) else motion.step_s
+            floor.miss(percept.pose, at_s, in_vain_s, self._search.pace_m_s)
         for reading in readings:
             if (heard_m := floor.sense(reading)) and floor.person and trusted:
                 # The return is a little younger than the frame, and both have moved since.
@@ -170,19 +171,9 @@ class Guidance:
         self, percept: Percept, motion: Motion, top_m_s: float, now_s: float, *, drives_unseen: bool
     ) -> tuple[Goal | None, str | None]:
         """None is to stand. With it comes why the base does not advance, if that is already settled."""
-        goal, waiting = self._goal(percept, motion, top_m_s, now_s, drives_unseen)
-        glance = self._glance
-        lost = drives_unseen and not (percept.sighting or percept.lock.may_approach)
-        if goal and lost and glance and glance.lasts(now_s):
-            goal = goal._replace(watch=glance.point, velocity=0j, watch_weight=1.0)
-        return goal, waiting
-
-    def _goal(
-        self, percept: Percept, motion: Motion, top_m_s: float, now_s: float, drives_unseen: bool
-    ) -> tuple[Goal | None, str | None]:
-        person, last = self.floor.person, self._last and self._last.sighting
+        person, where, last = self.floor.person, self.floor.whereabouts, self._last and self._last.sighting
         if person is None or last is None:
-            return None, UNSEEN
+            return None, UNSEEN if self._search.ended_at_s is None else NOT_FOUND
         place, trusted = person.place(now_s), percept.lock.may_approach
         goal = Goal(place, person.velocity, self._settings.distance_m, top_m_s, place, percept.sighting)
         if self._screened:
@@ -190,39 +181,60 @@ class Guidance:
         if percept.sighting and trusted and last.range_m:
             return goal, None
         if percept.sighting:
-            checking = drives_unseen and last.range_m and now_s - self._refound_at_s < CHECKING_S
-            way_on = self._search.goal(motion, top_m_s, 0.0, now_s) if checking else None
-            if way_on and abs(place - motion.at) > abs(way_on.place - motion.at) + STILL_SHOWN_M / 2:
-                return way_on._replace(watch=place, velocity=person.velocity, watch_weight=1.0), None
+            checking = drives_unseen and self.floor.expected and now_s - self._refound_at_s < CHECKING_S
+            if checking and (search := self._searching(goal, place, motion, now_s)):
+                return search, None
             return goal._replace(top_speed_m_s=0.0), UNSIZED if trusted else UNVERIFIED
+        if where is None or not drives_unseen:
+            return self._look(place, self._lost_for_s(now_s) - PAUSE_AFTER_LOSS_S), UNSEEN
 
-        at_edge = self._at_edge(last)
-        if drives_unseen and at_edge and self._passed_by(person, motion):
+        goal = goal._replace(
+            watch=where.likeliest(motion.at, motion.heading_rad, self._edge_rad),
+            velocity=where.velocity,
+            watch_weight=max(where.exposed, HIDDEN_WEIGHT),
+            unseen_s=now_s - person.seen_at_s,
+        )
+        if self._glance and self._glance.lasts(now_s) and not trusted:
+            goal = goal._replace(watch=self._glance.point, velocity=0j, watch_weight=1.0)
+        if drive := self._drive_unseen(goal, where.place, percept, motion, now_s):
+            return drive, None
+        if (ended_at_s := self._search.ended_at_s) is not None:
+            return self._look(goal.watch, now_s - ended_at_s), NOT_FOUND
+        slipping_by = self._at_edge(last) or abs(bearing_rad(goal.watch, motion)) > 0.8 * self._edge_rad
+        return self._look(
+            goal.watch, self._lost_for_s(now_s) - PAUSE_AFTER_LOSS_S * (not slipping_by)
+        ), UNSEEN
+
+    def _drive_unseen(
+        self, goal: Goal, likely: complex, percept: Percept, motion: Motion, now_s: float
+    ) -> Goal | None:
+        """Carry on through a short occlusion, and then search, if the way in which they left allows that."""
+        person, last = self.floor.person, self._last and self._last.sighting
+        assert person and last and self._last
+        at_edge, seen_at = self._at_edge(last), person.place(person.seen_at_s)
+        if at_edge and self._passed_by(person, motion):
             self._search.cancel()
-        elif drives_unseen and last.range_m and not percept.blind:
-            unseen_s = now_s - person.seen_at_s
-            if last.range_m < CLOSE_BY_M and not at_edge and unseen_s < HEARD_AFTER_S + COAST_S / 2:
-                room_m = abs(person.place(person.seen_at_s) - motion.at) - 0.9 * self._settings.distance_m
-                top_m_s = min(top_m_s, stopping_m_s(room_m, motion))
-                goal = goal._replace(top_speed_m_s=top_m_s)
-            walking_on = percept.held and abs(person.velocity) > WALKING_M_S and unseen_s < COAST_S
-            turned_away = at_edge and self._search.may_start and now_s - self._turned_away_at_s < DETOUR_S
-            turned_away = turned_away and self._search.pace_m_s < 1.5 * WALKING_M_S
-            if self._last and self._last.lock.may_approach and (walking_on or turned_away):
-                weight = 1.0 if at_edge else COAST_WATCH_WEIGHT
-                return goal._replace(watch_weight=weight, known_floor_only=True), None
-            if search := self._search.goal(motion, top_m_s, self._drift(person), now_s):
-                turn_finds_them = at_edge and now_s - person.seen_at_s < LONGEST_GAP_S
-                return search._replace(watch=place, watch_weight=1.0) if turn_finds_them else search, None
-            if ending := self._search.ending:
-                return self._look(ending.watch, now_s - ending.at_s, self._drift(person), motion), NOT_FOUND
-        if at_edge and drives_unseen:
-            side = math.copysign(1, last.bearing_rad)
-            return self._look(
-                place, max(now_s - person.seen_at_s - PAUSE_AFTER_LOSS_S, 0), side, motion
-            ), UNSEEN
-        looked_s = 0.0 if self._lost_at_s is None else now_s - self._lost_at_s - PAUSE_AFTER_LOSS_S
-        return self._look(place, looked_s, 0.0, motion), UNSEEN
+            return None
+        if percept.blind or not last.range_m:
+            return None
+        if last.range_m < CLOSE_BY_M and not at_edge and goal.unseen_s < HEARD_AFTER_S + COAST_S / 2:
+            room_m = abs(seen_at - motion.at) - 0.9 * self._settings.distance_m
+            goal = goal._replace(top_speed_m_s=min(goal.top_speed_m_s, stopping_m_s(room_m, motion)))
+        walking_on = percept.held and abs(person.velocity) > WALKING_M_S and goal.unseen_s < COAST_S
+        turned_away = at_edge and self._search.may_start and now_s - self._turned_away_at_s < DETOUR_S
+        turned_away = turned_away and self._search.pace_m_s < 1.5 * WALKING_M_S
+        if self._last.lock.may_approach and (walking_on or turned_away):
+            return goal._replace(place=just_past(self.floor.traced or seen_at, likely), searching=True)
+        return self._searching(goal, likely, motion, now_s)
+
+    def _searching(self, goal: Goal, likely: complex, motion: Motion, now_s: float) -> Goal | None:
+        if (place := self._search.way_on(motion, self.floor.traced, likely, now_s)) is None:
+            return None
+        top_m_s = min(goal.top_speed_m_s, self._search.top_speed_m_s)
+        return goal._replace(place=place, top_speed_m_s=top_m_s, searching=True)
+
+    def _lost_for_s(self, now_s: float) -> float:
+        return 0.0 if self._lost_at_s is None else now_s - self._lost_at_s
 
     def _note_exit(self, expected_rad: float) -> None:
         """In a fast turn the last sighting is well inside the picture, and they still leave by its side."""
@@ -254,20 +266,15 @@ class Guidance:
         """Whether they were last seen hurrying past, so that a turn finds them and a drive does not."""
         assert self._last
         offset = person.place(person.seen_at_s) - complex(*self._last.pose[:2])
-        return abs(offset) < PASSING_M and self._search.pace_m_s > PASSING_M_S > motion.velocity.speed_m_s
+        coming = (person.velocity * offset.conjugate()).real < 0
+        return (
+            abs(offset) < PASSING_M
+            and coming
+            and self._search.pace_m_s > PASSING_M_S > motion.velocity.speed_m_s
+        )
 
     def _at_edge(self, sighting: Sighting) -> bool:
         return abs(sighting.bearing_rad) > self._edge_rad
 
-    def _drift(self, person: PersonFilter) -> float:
-        """1 if the person was last moving to the left of the line of sight or of the picture, and else -1."""
-        assert self._last and self._last.sighting
-        seen_rad = self._last.sighting.bearing_rad
-        across_m_s = (person.velocity * cmath.rect(1, -self._last.pose.heading_rad - seen_rad)).imag
-        return math.copysign(1, across_m_s + seen_rad)
-
-    def _look(self, watch: complex, looked_s: float, side: float, motion: Motion) -> Goal | None:
-        if not 0 <= looked_s < self._settings.look_s:
-            return None
-        past = cmath.rect(1, side * float(np.interp(looked_s, SWEEP_S, SWEEP_RAD)))
-        return Goal(watch, 0j, 0.0, 0.0, motion.at + (watch - motion.at) * past)
+    def _look(self, watch: complex, looked_s: float) -> Goal | None:
+        return Goal(watch, 0j, 0.0, 0.0, watch) if 0 <= looked_s < self._settings.look_s else None

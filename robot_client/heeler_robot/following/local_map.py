@@ -6,8 +6,6 @@ put on the part of its arc where nobody has walked. So a doorway stays open alth
 
 import cmath
 import math
-from collections import deque
-from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -15,16 +13,19 @@ import numpy as np
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
+from heeler_robot.following.trail import Fix, Trail
 
 CELL_M = 0.1
 CELLS = 120
 RECENTRE_M = 1.0
-TRAIL_STEP_M, TRAIL_POINTS = 0.1, 100
+SURE_SD_M = 0.06
+"""A point of the trail that is less sure than this proves that much less floor."""
 WALKED_M = 0.35
 """To each side of a walker's middle: floor that is taken to be free of anything that stands still."""
-FOOTPRINT = np.hypot(*np.mgrid[-3:4, -3:4]) * CELL_M <= WALKED_M
-DOUBTED_M = 0.13, 0.28
+DOUBTED_M = 0.17, 0.3
 """Between these distances from the trail, a base leaves the floor that the walker has proved for it."""
+SONAR_DOUBT = 0.6
+"""What is left of that doubt where sonar has found nothing over and over. It still misses a bench."""
 PERSON_M = 0.45
 """A return this close to the person is the person."""
 REACH_M = 3.5
@@ -44,6 +45,9 @@ pings that miss it. Nearer brushes more furniture; further closes more doorways.
 FORGETTING_S, FORGETTING_IN_COMPANY_S = 30.0, 0.8
 """Over this time an obstacle fades. Among people, most of those that are not heard again have walked off."""
 
+OPACITIES_PER_M = 8.0, 0.35
+"""How much the view is blocked by an obstacle, which may be low, and by floor not known to be free."""
+
 Window = tuple[slice, slice]
 """Rows and columns."""
 
@@ -55,7 +59,7 @@ class LocalMap:
         self.corner = -(1 + 1j) * CELLS * CELL_M / 2
         """Of the first cell."""
         self.odds: Floats = np.zeros((CELLS, CELLS), np.float32)
-        self.trail: deque[complex] = deque(maxlen=TRAIL_POINTS)
+        self.trail = Trail()
         self.passing: dict[str, complex] = {}
         """For each sensor, the nearest return of its last scan that came from floor known to be free."""
         self.by_laser = False
@@ -67,10 +71,7 @@ class LocalMap:
     def off_trail_m(self) -> Floats:
         """For each cell, how far the nearest place is where the person has walked."""
         if self._off_trail_m is None:
-            unwalked = np.ones((CELLS, CELLS), np.uint8)
-            columns, rows = self._cells(np.array(self.trail, complex))
-            unwalked[rows, columns] = 0
-            self._off_trail_m = _distances_m(unwalked)
+            self._off_trail_m = self._off_m(slice(None))
         return self._off_trail_m
 
     def clearances_m(self, also_occupied: Floats, window: Window) -> Floats:
@@ -85,6 +86,15 @@ class LocalMap:
         points = self.corner + (columns + 0.5 + 1j * (rows + 0.5)) * CELL_M
         return points[abs(points - around) < reach_m]
 
+    def is_occupied(self, points: Floats) -> Floats:
+        columns, rows = ((points - self.corner) / CELL_M).view(float).reshape(-1, 2).clip(0, CELLS - 1).T
+        return self.odds[rows.astype(int), columns.astype(int)] >= OCCUPIED
+
+    def opacities_per_m(self) -> Floats:
+        """For each cell, the rate at which a line of sight across it is cut."""
+        unknown = (self.odds > FREE) & (self._seen_across == 0) & (self.off_trail_m > WALKED_M)
+        return np.where(self.odds >= OCCUPIED, OPACITIES_PER_M[0], OPACITIES_PER_M[1] * unknown)
+
     def known_free(self, window: Window) -> Floats:
         """For each cell of `window`, whether somebody has just walked there or the sensors show it free."""
         return (self.off_trail_m[window] <= WALKED_M) | (self.odds[window] <= FREE)
@@ -97,16 +107,12 @@ class LocalMap:
         start, end = (((point - self.corner) / CELL_M) for point in (robot, person))
         cv2.line(self._seen_across, (int(start.real), int(start.imag)), (int(end.real), int(end.imag)), 1, 2)
 
-    def is_walked(self, start: complex, end: complex) -> bool:
-        """Whether the person has walked the whole of a line, or very near it."""
-        columns, rows = self._cells(np.linspace(start, end, 8)[1:-1])
-        return bool((self.off_trail_m[rows, columns] < DOUBTED_M[1]).all())
-
     def doubts(self, window: Window) -> Floats:
-        """For each cell of `window`, from 0 to 1: how far it is from walked floor, unless it is
-        surely free."""
+        """For each cell of `window`, from 0 to 1: how little is known of it, by the trail or the sensors."""
         strays = ((self.off_trail_m[window] - DOUBTED_M[0]) / (DOUBTED_M[1] - DOUBTED_M[0])).clip(0, 1)
-        return strays * (self.odds[window] > (FREE if self.by_laser else SURELY_FREE))
+        if self.by_laser:
+            return strays * (self.odds[window] > FREE)
+        return strays * np.where(self.odds[window] > SURELY_FREE, 1, SONAR_DOUBT)
 
     def roll(self, robot: complex, step_s: float, *, in_company: bool = False) -> None:
         """Keep the robot near the middle, and let old evidence fade."""
@@ -124,17 +130,13 @@ class LocalMap:
             self.corner += complex(across, up) * CELL_M
             self._off_trail_m = None
 
-    def walk(self, places: Iterable[complex]) -> None:
-        """The person has been at these places, in this order."""
-        for place in places:
-            if not self.trail or abs(place - self.trail[-1]) >= TRAIL_STEP_M:
-                self.trail.append(place)
-                self._off_trail_m = None
-                cell = (place - self.corner) / CELL_M
-                row, column = int(cell.imag), int(cell.real)
-                patch = self.odds[max(row - 3, 0) : max(row + 4, 0), max(column - 3, 0) : max(column + 4, 0)]
-                if patch.shape == FOOTPRINT.shape:
-                    patch[FOOTPRINT] = 0
+    def walk(self, fixes: list[Fix]) -> None:
+        """The person has been at these times and places, so whatever was heard there has gone."""
+        since_s = self.trail.times_s[-1] if len(self.trail.times_s) else -math.inf
+        self.trail.extend(fixes)
+        self._off_trail_m = None
+        walked = self._off_m(slice(self.trail.times_s.searchsorted(since_s, "right"), None)) <= WALKED_M
+        self.odds[walked] = self.odds[walked].clip(max=0)
 
     def add(self, scan: Scan, pose: Pose, person: complex | None, top_speed_m_s: float = 0.0) -> None:
         """`scan` is one of a reading with this pose."""
@@ -166,6 +168,10 @@ class LocalMap:
         if passing:
             self.passing[scan.sensor] = self.corner + passing * CELL_M
 
+    def _off_m(self, part: slice) -> Floats:
+        doubts_m = (self.trail.sds_m[part] - SURE_SD_M).clip(0)
+        return _nearness_m((self.trail.points[part] - self.corner) / CELL_M, doubts_m)
+
     def _cells(self, points: Floats) -> Floats:
         """The columns and rows of those points that are on the map."""
         cells = ((points - self.corner) / CELL_M).view(float).reshape(-1, 2)
@@ -174,6 +180,19 @@ class LocalMap:
 
 def _distances_m(far: Floats) -> Floats:
     return cv2.distanceTransform(far, cv2.DIST_L2, 5) * np.float32(CELL_M)
+
+
+@kernel
+def _nearness_m(points: Floats, doubts_m: Floats) -> Floats:
+    """For each cell, the least of a point's distance plus its doubt, up to 0.5 m. `points` are in cells."""
+    nearness_m = np.full((CELLS, CELLS), 0.5, np.float32)
+    for index in range(len(points)):
+        x, y = points[index].real, points[index].imag
+        for row in range(max(int(y) - 5, 0), min(int(y) + 6, CELLS)):
+            for column in range(max(int(x) - 5, 0), min(int(x) + 6, CELLS)):
+                off_m = CELL_M * math.sqrt((column + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2) + doubts_m[index]
+                nearness_m[row, column] = min(nearness_m[row, column], off_m)
+    return nearness_m
 
 
 @kernel

@@ -7,10 +7,14 @@ import numpy as np
 
 from heeler.types.arrays import Floats
 
-ACCELERATION_M2_S3 = 0.5
+ACCELERATION_M2_S3 = 0.8
 """The density of the noise in a walker's acceleration. More follows a turn sooner, and passes on
 more noise."""
 FIRST_SPEED_SD_M_S = 0.7
+LEGS_M = 0.13
+"""From the front of somebody's legs to their middle."""
+SLOW_M_S, TURNING_S = 0.5, 0.4
+"""A slower walker's course is mostly noise. Their rate of turn is averaged over that time."""
 FASTEST_WALK_M_S = 2.2
 OUTLIER_SDS = 2.5
 """A measurement further off than this counts as if it were that much less sure."""
@@ -28,6 +32,8 @@ class PersonFilter:
         self._mean = np.array([place.real, place.imag, 0, 0])
         self._covariance = np.diag([sd_m, sd_m, FIRST_SPEED_SD_M_S, FIRST_SPEED_SD_M_S]) ** 2
         self.seen_at_s = at_s
+        self.turn_rad_s = 0.0
+        """How fast their course has lately changed."""
 
     @property
     def velocity(self) -> complex:
@@ -42,6 +48,12 @@ class PersonFilter:
         (xx, xy), (_, yy) = self._predicted(at_s - self.seen_at_s)[1][:2, :2].tolist()
         return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))
 
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Places and velocities that they may have had when they were last seen."""
+        states = self._mean + rng.standard_normal((count, 4)) @ np.linalg.cholesky(self._covariance).T
+        places, velocities = states.view(complex).T
+        return places.copy(), velocities.copy()
+
     def continues(self, place: complex, sd_m: float, at_s: float) -> bool:
         """Whether a sighting can be the same walk, carried on."""
         gap_s = at_s - self.seen_at_s
@@ -51,11 +63,14 @@ class PersonFilter:
         self, place: complex, along_rad: float, along_sd_m: float, across_sd_m: float, at_s: float
     ) -> None:
         """A sighting, whose error differs along the line of sight and across it."""
-        self._mean, self._covariance = self._predicted(max(at_s - self.seen_at_s, 0))
+        step_s, before = max(at_s - self.seen_at_s, 0), self.velocity
+        self._mean, self._covariance = self._predicted(step_s)
         self.seen_at_s = max(at_s, self.seen_at_s)
         along = cmath.rect(1, along_rad)
         self._measure(place, along, along_sd_m, 0)
         self._measure(place, 1j * along, across_sd_m, 0)
+        turned_rad = (self.velocity * before.conjugate()).imag / max(abs(before), SLOW_M_S) ** 2
+        self.turn_rad_s += (turned_rad - self.turn_rad_s * step_s) / (TURNING_S + step_s)
 
     def hear(self, place: complex, along_rad: float, sd_m: float, at_s: float) -> None:
         """A range sensor's return, which says how far along its line the person is, and nothing else."""

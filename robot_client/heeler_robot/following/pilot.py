@@ -101,8 +101,8 @@ class Pilot:
             if not waiting:
                 top_m_s, unseen = self._top_speed_m_s(reading), self._controller.drives_unseen
                 goal, waiting = guidance.goal(percept, motion, top_m_s, now_s, drives_unseen=unseen)
-            if guidance.floor.person and goal and (sighting.range_m if sighting else goal.stand_off_m):
-                offset = (guidance.floor.person.place(now_s) - at) * cmath.rect(1, -pose.heading_rad)
+            if goal and (sighting.range_m if sighting else goal.stand_off_m):
+                offset = (goal.watch - at) * cmath.rect(1, -pose.heading_rad)
                 self.person, range_m = (offset.real, offset.imag) if sighting else None, abs(offset)
         if goal is None:
             self._controller.halt()

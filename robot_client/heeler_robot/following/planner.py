@@ -16,14 +16,17 @@ from heeler_robot.following.local_map import CELL_M, LocalMap
 FURTHEST_GOAL_M = 4.5
 DETOUR_M = 1.5
 """How far beyond the robot and its goal a path may stray."""
-ON_TRAIL_M, OFF_TRAIL_M, OFF_TRAIL_COST = 0.08, 0.35, 1.5
+ON_TRAIL_M, OFF_TRAIL_M, OFF_TRAIL_COST = 0.15, 0.35, 1.5
 """A metre costs one on the trail, and from the second distance off it this much more. More keeps the robot
 clear of what its sensors miss; less lets it cut a corner."""
-WALL_COST = 6.0
+WALL_COST = 12.0
 """On top of that, where a wall that sonar misses may stand."""
-BERTH_M, BERTH_COST = 0.45, 12.0
+SPAN_M, OVERHANG_M = 0.8, 0.2
+"""A bench's seat is above the sensors, and no further than the first from a leg. So beyond that a laser needs
+no trail; and off the trail everything is taken to be larger by the second."""
+BERTH_M, BERTH_COST = 0.25, 4.0
 """Beyond the base's side, and what a metre costs on top with nothing to spare."""
-BRUSHING_M_S, SPEED_PER_SPARE_M = 0.5, 3.5
+BRUSHING_M_S, SPEED_PER_SPARE_M = 0.6, 6.0
 """The top speed with nothing to spare at the side, and what each metre adds."""
 DOUBTFUL_M_S = 0.45
 """Off the trail, where the sensors have had few looks. At this speed sonar gets several more at a
@@ -63,10 +66,17 @@ def plan(
     low, high = max(int(min(first.imag, last.imag) - margin), 0), int(max(first.imag, last.imag) + margin)
     window, shift = (slice(low, high), slice(left, right)), complex(left + 0.5, low + 0.5)
     clearances_m = floor.clearances_m(also_occupied, window)
-    costs = _costs(clearances_m, floor.off_trail_m[window].copy(), floor.may_be_wall(window), float(radius_m))
+    off_trail_m = floor.off_trail_m[window]
+    if floor.by_laser:
+        off_trail_m = np.where(floor.known_free(window) & (clearances_m > SPAN_M), np.float32(0), off_trail_m)
+    astray = ((off_trail_m - ON_TRAIL_M) / (OFF_TRAIL_M - ON_TRAIL_M)).clip(0, 1)
+    spare_m = clearances_m - radius_m
+    spare_m = np.maximum(spare_m - OVERHANG_M * astray, np.minimum(spare_m, 0.01))
+    costs = np.where(spare_m < 0, BLOCKED_COST, BERTH_COST * np.maximum(1 - spare_m / BERTH_M, 0) ** 2)
+    costs = (costs + 1 + (OFF_TRAIL_COST + WALL_COST * floor.may_be_wall(window)) * astray).astype(float)
     to_go = CELL_M * cost_to_go(costs, last - shift)
     speeds_m_s = np.minimum(
-        BRUSHING_M_S + SPEED_PER_SPARE_M * np.maximum(clearances_m - radius_m, 0),
+        BRUSHING_M_S + SPEED_PER_SPARE_M * np.maximum(spare_m, 0),
         DOUBTFUL_M_S / np.maximum(floor.doubts(window), 0.1),
     )
     layers = np.array([costs, to_go, clearances_m, floor.known_free(window), speeds_m_s])
@@ -93,18 +103,6 @@ def _least_along(layer: Floats, start: complex, end: complex) -> float:
     for step in range(2, int(length) - 3):
         least = min(least, interpolated(layer, start + (end - start) * step / length))
     return least
-
-
-@kernel
-def _costs(clearances_m: Floats, off_trail_m: Floats, may_be_wall: Floats, radius_m: float) -> Floats:
-    costs = np.empty(clearances_m.shape)
-    for row in range(len(costs)):
-        for column in range(len(costs[0])):
-            spare_m = clearances_m[row, column] - radius_m
-            astray = min(max((off_trail_m[row, column] - ON_TRAIL_M) / (OFF_TRAIL_M - ON_TRAIL_M), 0.0), 1.0)
-            close = BLOCKED_COST if spare_m < 0 else BERTH_COST * max(1 - spare_m / BERTH_M, 0.0) ** 2
-            costs[row, column] = 1 + (OFF_TRAIL_COST + WALL_COST * may_be_wall[row, column]) * astray + close
-    return costs
 
 
 @kernel

@@ -37,6 +37,8 @@ SURE_AFTER = 8
 """A source that has been heard this often has half of its full say in the person's height."""
 LEARNING_GAIN, LEARNING_STEP = 0.02, 0.15
 """How much a sample moves what is learned, and the share by which it counts as off at most."""
+ASPECT_GAIN = 0.5
+"""A box that the side of the picture cuts is widened to its last shape, or its middle would lag behind."""
 HIDDEN_FEET = 1.3
 """Feet that seem this many times as far off as the head are taken to be behind something."""
 
@@ -85,6 +87,8 @@ class Ranging:
         self._rises: dict[str, _Learned] = {}
         """From the camera up to the top of the head, by each source's word."""
         self._width = _Learned(WIDTH_M)
+        self._aspect = 0.0
+        """The width over the height of the body's box, when the side of the picture has not cut it."""
         self._run: float | None = None
         """Metres along the floor for each metre of that rise, in the last frame."""
 
@@ -120,16 +124,22 @@ class Ranging:
             range_m = lens.locate(box, size_m).range_m
             ranges["face" if self.face_share else "object"] = range_m, SD["face"] * range_m
         shown = body and body.intersection(Box(0, 0, *lens.size))
-        bearing_rad = lens.bearing_rad(box if ranges or not shown else shown)
         cut_px = CUT_SHARE * lens.size[1]
         at_side = bool(shown and (shown.x < cut_px or shown.x + shown.w > lens.size[0] - cut_px))
+        whole = shown
+        if shown and at_side:
+            width_px = max(self._aspect * shown.h, shown.w)
+            whole = shown._replace(x=shown.x - (width_px - shown.w) * (shown.x < cut_px), w=width_px)
+        elif shown:
+            self._aspect += ASPECT_GAIN * (shown.w / shown.h - self._aspect)
+        bearing_rad = lens.bearing_rad(box if ranges or not whole else whole)
 
         if self.face_share and body != box:
             crown_px = box.centre[1] - CROWN_SIDES * box.side * self.face_share
             self._by_head(ranges, lens, crown_px, 0.15 * box.side, bearing_rad)
         elif shown and not ranges:
             self._by_body(ranges, lens, shown, bearing_rad, at_side)
-        bearing_sd_rad = (0.25 if at_side else 0.06) * box.w / lens.focal_px + 0.005
+        bearing_sd_rad = (0.2 if at_side else 0.06) * box.w / lens.focal_px + 0.005
         if not ranges:
             return Sighting(bearing_rad, None, 0.0, bearing_sd_rad, box, None, lens)
         weight = sum(sd_m**-2 for _, sd_m in ranges.values())

@@ -1,37 +1,29 @@
 """The drive to where somebody was last seen, after they walked out of view round a corner."""
 
-import cmath
 import math
 from collections import deque
 from itertools import pairwise
 from statistics import median_high
 from typing import NamedTuple
 
-from heeler_robot.following.controller import FollowSettings, Goal, Motion
+from heeler_robot.following.controller import FollowSettings, Motion
 
 WALK_S, SIGHT_S = 2.0, 0.25
 LEAST_WALK_M = 0.4
 """In their last `WALK_S` in view, the person must have come this far."""
 LEAST_ACROSS_M, SURE_WALK_M = 0.12, 1.2
-"""A box that shrinks on somebody who is being covered looks like a short walk straight away. So
-they must also
-have moved this far across the line of sight, or walked this far, or left by the side of the picture."""
+"""A box that shrinks on somebody who is being covered looks like a short walk straight away. So they must
+also have moved this far across the line of sight, or walked this far, or left by the side of the picture."""
 LAST_S, LEAST_LAST_M = 1.2, 0.17
 """And they must still have been walking at the end."""
-LEAST_RETURNS = 5
+LEAST_RETURNS = 3
 """How often the range sensors must have found them. A picture alone can seem to walk when it does not."""
-COURSE_M = 0.5
-"""The last stretch of their walk, which gives the way that they were going."""
 CATCHING_UP, SPEED_M_S = 1.3, 0.6
 """The base goes at no more than so many times their pace, or than this speed after a slow walker."""
 LONGEST_S = 12.0
-BEYOND_M = 0.15
+BEYOND_M = 0.2
 """The goal is this far past the last sighting, which was of somebody already half hidden."""
 ARRIVED_M = 0.25
-LOOK_FROM_M, LOOK_AHEAD_M, BEND_RAD = 1.1, 2.0, math.radians(35)
-"""From this far before its goal the base looks along their way, which is taken to have gone on bending."""
-HIDDEN_WEIGHT = 0.01
-"""How much it counts to face somebody who went behind something."""
 
 
 class _Sight(NamedTuple):
@@ -42,11 +34,9 @@ class _Sight(NamedTuple):
     at_edge: bool
 
 
-class Ending(NamedTuple):
-    """When a search arrived or ran out of distance or time, and a point on the way that the person went."""
-
-    at_s: float
-    watch: complex
+def just_past(last: complex, likely: complex) -> complex:
+    """Where to drive to, for somebody who was last at one point and is likely at the other."""
+    return last + (likely - last) / max(abs(likely - last) / BEYOND_M, 1)
 
 
 class CornerSearch:
@@ -58,7 +48,9 @@ class CornerSearch:
         self._sights: deque[_Sight] = deque()
         self._driven_m = 0.0
         self._barred = False
-        self.ending: Ending | None = None
+        self._traced: complex | None = None
+        self.ended_at_s: float | None = None
+        """When the drive arrived, or ran out of distance or time."""
 
     def see(self, place: complex, robot: complex, at_s: float, *, pace_m_s: float, at_edge: bool) -> None:
         self._sights.append(_Sight(at_s, place, robot, pace_m_s, at_edge))
@@ -66,7 +58,7 @@ class CornerSearch:
             if span_s < LONGEST_S / 2 and len(self._sights) > 1 and self._in_view_s() <= WALK_S:
                 break
             self._sights.popleft()
-        self._driven_m, self.ending, self._barred = 0.0, None, False
+        self._driven_m, self.ended_at_s, self._barred = 0.0, None, False
 
     def note_exit(self) -> None:
         """The last sighting was followed at once by their leaving the side of the picture."""
@@ -89,32 +81,35 @@ class CornerSearch:
     def cancel(self) -> None:
         """No search starts or goes on until the person has been seen walking again."""
         self._sights.clear()
-        self.ending = None
+        self.ended_at_s = None
 
     def bar(self) -> None:
         """Somebody is still where the person was. No search starts until the person is seen again."""
         self._barred = True
 
-    def goal(self, motion: Motion, top_speed_m_s: float, side: float, now_s: float) -> Goal | None:
-        """For a frame without the person. None unless they walked out of view, and once the drive is over.
-        `side` is 1 if they were turning to the left, and -1 if to the right."""
-        if self.ending or (course := self._course()) is None:
+    def way_on(self, motion: Motion, traced: complex | None, likely: complex, now_s: float) -> complex | None:
+        """Where to drive, for somebody who is likely at that point. None unless they walked out of view, and
+        once the drive is over. One that has arrived goes on if they are soon `traced` further."""
+        if not self._walked_out():
             return None
         last = self._sights[-1]
-        place, unseen_s = last.place + BEYOND_M * course, now_s - last.at_s
-        pace_m_s = self.pace_m_s
-        onward = course * cmath.rect(1, BEND_RAD * side)
-        watch = last.place + min(0.3 + 1.2 * pace_m_s * unseen_s, LOOK_AHEAD_M) * onward
+        if self.ended_at_s is not None and (traced == self._traced or now_s - last.at_s > LONGEST_S / 2):
+            return None
+        place, self._traced = just_past(last.place if traced is None else traced, likely), traced
         speed_m_s = max(motion.velocity.speed_m_s, 0.0)
         self._driven_m += speed_m_s * motion.step_s
         left_m = self._settings.search_m - self._driven_m - speed_m_s * motion.step_s
-        spent = left_m <= speed_m_s**2 / (2 * motion.limits.braking_m_s2) + 0.3 * speed_m_s
-        if spent or unseen_s > LONGEST_S or abs(place - motion.at) < ARRIVED_M:
-            self.ending = Ending(now_s, last.place + LOOK_AHEAD_M * onward)
+        if left_m <= speed_m_s**2 / (2 * motion.limits.braking_m_s2) + 0.3 * speed_m_s:
+            self._driven_m = math.inf
+        if self._driven_m == math.inf or now_s - last.at_s > LONGEST_S or abs(place - motion.at) < ARRIVED_M:
+            self.ended_at_s = self.ended_at_s or now_s
             return None
-        top_m_s = min(top_speed_m_s, max(SPEED_M_S, CATCHING_UP * pace_m_s))
-        weight = 1.0 if abs(place - motion.at) < LOOK_FROM_M else HIDDEN_WEIGHT
-        return Goal(place, pace_m_s * onward, 0.0, top_m_s, watch, None, weight, known_floor_only=True)
+        self.ended_at_s = None
+        return place
+
+    @property
+    def top_speed_m_s(self) -> float:
+        return max(SPEED_M_S, CATCHING_UP * self.pace_m_s)
 
     def vacated(self, now_s: float, after_s: float) -> complex | None:
         """Where the person was last seen, if that is over `after_s` ago."""
@@ -145,19 +140,14 @@ class CornerSearch:
         line = (last.place - last.robot) / max(abs(last.place - last.robot), 1e-6)
         return max(abs(((last.place - sight.place) / line).imag) for sight in self._sights)
 
-    def _course(self) -> complex | None:
+    def _walked_out(self) -> bool:
         if not self.may_start or self._returns < LEAST_RETURNS:
-            return None
+            return False
         first, last = self._sights[0], self._sights[-1]
         before = next((one for one in reversed(self._sights) if last.at_s - one.at_s >= LAST_S), first)
         lately_m = abs(last.place - before.place) * LAST_S / max(last.at_s - before.at_s, LAST_S)
         if abs(last.place - first.place) < LEAST_WALK_M or (lately_m < LEAST_LAST_M and not last.at_edge):
-            return None
-        if not (
+            return False
+        return (
             self._across_m() >= LEAST_ACROSS_M or last.at_edge or abs(last.place - first.place) >= SURE_WALK_M
-        ):
-            return None
-        start = next(
-            (one for one in reversed(self._sights) if abs(last.place - one.place) >= COURSE_M), first
         )
-        return (last.place - start.place) / abs(last.place - start.place)

@@ -1,37 +1,43 @@
 """The default controller: it plans a way to the person, drives it at their pace, and keeps them in view."""
 
+import cmath
 import math
 
 import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import ORIGIN, PIONEER_LIMITS, Pose, Scan, Velocity
-from heeler_robot.following.controller import FollowSettings, Goal, Motion, Steering
+from heeler_robot.following.controller import FollowSettings, Goal, Motion, Steering, clip, top_turn_rad_s
 from heeler_robot.following.courtesy import Courtesy
-from heeler_robot.following.easing import BRAKING_SHARE, Easing, bearing_rad, face_toward, stopping_m_s
+from heeler_robot.following.easing import Easing, bearing_rad, face_toward
 from heeler_robot.following.floor import Floor
 from heeler_robot.following.local_map import PERSON_M
+from heeler_robot.following.person_filter import PersonFilter
 from heeler_robot.following.planner import PlannedPath, plan
-from heeler_robot.following.rollouts import SIDE_MARGIN_M, Situation, allowed_speeds_m_s, best_trial
-from heeler_robot.safety.rules import blind_run_m
+from heeler_robot.following.rollouts import best_velocity
+from heeler_robot.following.situation import Situation, by_person_m_s
+from heeler_robot.following.trail import Fix
+from heeler_robot.safety.rules import blind_s, person_gap_m
 
-RANGE_GAIN_PER_S = 1.5
-CLOSE_ENOUGH_M = 0.05
+LEAD_S = 0.5
+"""The path ends where the person will be after this long."""
+CLOSE_ENOUGH_M, PERSON_CLEARANCE_M = 0.03, 0.15
 FRAME_MARGIN_RAD = math.radians(13)
 """Between the person's middle and the side of the picture."""
-TURN_CHANGES_RAD_S = np.array([0, 0.1, -0.1, 0.35, -0.35, 0.9, -0.9])
-TRIED_SPEED_SHARES = np.array([1.0, 0.85, 0.7, 0.5, 0.3, 0.12])
-SURE_RETURN_M = 0.6
-"""A raw return this near is an obstacle where it seems to be, since the beam is still narrow."""
-UNBLOCKING_RAD_S = 0.9
-NOSE_GAP_M = 0.12
-ASTERN_RAD = 1.5
-"""If the path begins further round than this, the base turns to it on the spot."""
-STUCK_S, STUCK = 1.2, Velocity(0.2, 0.3)
-"""A search that has stood for this long, and can do no better than this, looks toward the person."""
-OVERRUN_M = 0.1
-"""How far past the goal of a search the base may need to stop."""
+REACH_M, SURE_RETURN_M, NEAR_RETURNS = 3.5, 0.6, 24
+"""A raw return within the second is an obstacle where it seems to be, since the beam is still narrow."""
 CREEP_M_S = 0.02
+SUDDEN_M_S = 0.3
+"""A base this much too fast for a passer-by brakes at once, without easing into it."""
+ROLLING_M_S, BRAKING_LOOKAHEAD_M = 0.5, 0.5
+"""Until it has braked to this speed, the base steers along its last path and not toward the person."""
+OPEN_SPARE_M = 0.05, 0.7
+"""Facing the person has no weight with the first gap beside the line to them, and all with the second."""
+ONWARD_STEPS = 9
+"""Of the path. One doorpost beside this much of it means that another may stand unheard."""
+LEAST_OPENNESS = 0.03
+AT_HEEL_M, FACE_OPENNESS, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
+"""A face soon leaves the picture, so within that gap beyond the following distance it has this weight."""
 
 CLOSE = "the person is close enough"
 CROSSING = "somebody is crossing, or something has been put in the way"
@@ -39,108 +45,117 @@ BLOCKED = "there is no free floor straight ahead; turning to find some"
 
 
 class SmoothController:
-    """Asks the planner what each place costs, and tries velocities against that."""
+    """Asks the planner what each place costs, and tries ways of driving against that."""
 
     drives_unseen = True
 
     def __init__(self, settings: FollowSettings, floor: Floor, field_of_view_deg: float) -> None:
         self._settings, self._floor = settings, floor
         self._widest_rad = max(math.radians(field_of_view_deg) / 2 - FRAME_MARGIN_RAD, 0.0)
-        self._easing = Easing(settings)
-        self._courtesy = Courtesy(floor)
+        self._easing, self._courtesy = Easing(settings), Courtesy(floor)
+        self._path: Floats = np.zeros(1, complex)
 
     def halt(self) -> None:
         self._easing.halt()
 
     def steer(self, goal: Goal, motion: Motion) -> Steering:
-        facing = Velocity(0.0, face_toward(goal, motion, self._settings))
+        easing, facing = self._easing, Velocity(0.0, self._standing_turn_rad_s(goal, motion))
         if not goal.top_speed_m_s:
-            return Steering(self._easing.turn(facing.turn_rad_s, motion.step_s))
-        if abs(goal.place - motion.at) <= goal.stand_off_m:
-            return Steering(self._easing.drive(facing, motion), CLOSE)
+            return Steering(easing.turn(facing.turn_rad_s, motion))
+        if abs(goal.watch - motion.at) <= goal.stand_off_m:
+            return Steering(easing.drive(facing, motion), CLOSE)
 
-        unturn = np.exp(-1j * motion.heading_rad)
-        returns = self._floor.returns.points(
-            Pose(motion.at.real, motion.at.imag, motion.heading_rad), 3.0
-        ).ravel()
-        if goal.stand_off_m:
-            returns = returns[
-                abs(returns - (goal.place - motion.at) * unturn) > PERSON_M + 0.3 * abs(goal.velocity)
-            ]
-        near = motion.at + returns[abs(returns) < SURE_RETURN_M] / unturn
+        returns = self._returns(goal, motion)
+        near = returns[abs(returns - motion.at) < SURE_RETURN_M]
+        goal = goal._replace(place=goal.place + LEAD_S * goal.velocity * (not goal.searching))
         way = plan(self._floor.map, near, motion.at, goal.place, motion.limits.radius_m)
-        path, courtesy = tuple(way.path.tolist()), self._courtesy
-        limits = {CLOSE: _pace_m_s(goal, motion, way.path), CROSSING: courtesy.yielding_m_s(way.path, motion)}
-        reason = min(limits, key=limits.__getitem__)
-        if limits[reason] < CREEP_M_S:
-            return Steering(self._easing.drive(facing, motion), reason, path)
-        wish = self._best(way, returns, min(limits[reason], goal.top_speed_m_s), goal, motion)
-        idle = wish.speed_m_s < STUCK.speed_m_s and abs(wish.turn_rad_s) < STUCK.turn_rad_s
-        if goal.known_floor_only and idle and courtesy.stood_s > STUCK_S:
-            return Steering(self._easing.drive(facing, motion), BLOCKED, path)
-        if not wish.speed_m_s and courtesy.waits_in_company:
-            return Steering(self._easing.drive(facing, motion), CROSSING, path)
-        return Steering(
-            self._easing.drive(wish, motion),
-            None if wish.speed_m_s else CROSSING if courtesy.lets_pass else BLOCKED,
-            path,
-        )
+        self._path, path = way.path, tuple(way.path.tolist())
+        top_m_s = self._courtesy.yielding_m_s(way.path, returns, motion)
+        if top_m_s < CREEP_M_S:
+            return Steering(easing.turn(facing.turn_rad_s, motion), CROSSING, path)
+        now = self._situation(way, min(top_m_s, goal.top_speed_m_s), goal, motion)
+        if by_person_m_s(now, now.at, now.watch) < CREEP_M_S:
+            return Steering(easing.drive(facing, motion), CLOSE, path)
+        near = near[abs(near - motion.at).argsort()[:NEAR_RETURNS]]
+        points = (each - way.origin for each in (_extended(way.path, goal), returns, near))
+        wish = Velocity(*best_velocity(now, way.layers, *points))
+        if top_m_s < motion.velocity.speed_m_s - SUDDEN_M_S:
+            return Steering(easing.turn(wish.turn_rad_s, motion), CROSSING, path)
+        waiting = CROSSING if top_m_s < math.inf else BLOCKED
+        return Steering(easing.drive(wish, motion), None if wish.speed_m_s else waiting, path)
 
-    def _best(
-        self, way: PlannedPath, returns: Floats, top_m_s: float, goal: Goal, motion: Motion
-    ) -> Velocity:
-        settings, limits, turn_rad_s = self._settings, motion.limits, self._easing.turn_rad_s
-        top_rad_s = min(settings.max_turn_rad_s, limits.top_turn_rad_s)
-        turns_rad_s = np.append(0, turn_rad_s + TURN_CHANGES_RAD_S).clip(-top_rad_s, top_rad_s)
-        if abs(onward_rad := bearing_rad(complex(way.path[:4][-1]), motion)) > ASTERN_RAD:
-            return Velocity(0.0, math.copysign(top_rad_s, onward_rad))
-        speeds_m_s = top_m_s * TRIED_SPEED_SHARES
-        runs_m = np.array([min(blind_run_m(speed_m_s, limits), 10.0) for speed_m_s in speeds_m_s.tolist()])
-        sweep_m = limits.radius_m + SIDE_MARGIN_M, NOSE_GAP_M + max(limits.nose_m - limits.radius_m, 0)
-        returns = returns[abs(returns) < runs_m[0] + sum(sweep_m)]
-        allowed_m_s = allowed_speeds_m_s(returns, turns_rad_s, speeds_m_s, runs_m, *sweep_m)
-        if not allowed_m_s.any() and self._courtesy.lets_pass:
-            return Velocity(0.0, face_toward(goal, motion, settings))
-        if not allowed_m_s.any():  # Waiting would look best to the trials, and frees nothing.
-            turns_rad_s = np.array([-UNBLOCKING_RAD_S, UNBLOCKING_RAD_S]).clip(-top_rad_s, top_rad_s)
-        now = Situation(
+    def _returns(self, goal: Goal, motion: Motion) -> Floats:
+        """By odometry, and without the person's own."""
+        seen = self._floor.returns.points(Pose(motion.at.real, motion.at.imag, 0.0), REACH_M)
+        returns = motion.at + seen.ravel()
+        if goal.sighting or self._floor.is_placed:
+            return returns[abs(returns - goal.watch) > PERSON_M + 0.3 * abs(goal.velocity)]
+        return returns
+
+    def _standing_turn_rad_s(self, goal: Goal, motion: Motion) -> float:
+        if motion.velocity.speed_m_s > ROLLING_M_S:
+            ahead = self._path[abs(self._path - motion.at).argmin() :]
+            if len(ahead := ahead[abs(ahead - motion.at) > BRAKING_LOOKAHEAD_M]):
+                error_rad = bearing_rad(complex(ahead[0]), motion)
+                return 2 * motion.velocity.speed_m_s * math.sin(error_rad) / BRAKING_LOOKAHEAD_M
+        return face_toward(goal, motion, self._settings)
+
+    def _situation(self, way: PlannedPath, top_m_s: float, goal: Goal, motion: Motion) -> Situation:
+        settings, limits = self._settings, motion.limits
+        return Situation(
             at=motion.at - way.origin,
             heading_rad=float(motion.heading_rad),
             speed_m_s=max(float(motion.velocity.speed_m_s), 0.0),
-            turn_rad_s=turn_rad_s,
+            turn_rad_s=self._easing.turn_rad_s,
             goal=goal.place - way.origin,
+            searching=goal.searching,
             watch=goal.watch - way.origin,
             watch_velocity=complex(goal.velocity),
-            watch_weight=self._courtesy.watch_weight(way, goal, motion),
+            stand_off_m=goal.stand_off_m + CLOSE_ENOUGH_M,
+            watch_weight=float(goal.watch_weight),
+            openness=goal.watch_weight * _openness(way, goal, motion),
+            unseen_s=min(goal.unseen_s, 3.0),
             widest_rad=self._widest_rad,
             top_speed_m_s=float(top_m_s),
-            top_turn_rad_s=float(top_rad_s),
+            top_turn_rad_s=float(top_turn_rad_s(settings, motion)),
             acceleration_m_s2=settings.acceleration_m_s2,
-            braking_m_s2=BRAKING_SHARE * min(limits.braking_m_s2, 2 * settings.acceleration_m_s2),
-            turn_acceleration_rad_s2=BRAKING_SHARE * settings.turn_acceleration_rad_s2,
+            braking_m_s2=float(min(limits.braking_m_s2, 2 * settings.acceleration_m_s2)),
+            turn_acceleration_rad_s2=settings.turn_acceleration_rad_s2,
             radius_m=float(limits.radius_m),
-            known_floor_only=goal.known_floor_only,
+            blind_s=min(blind_s(limits), 10.0),
+            person_gap_m=person_gap_m(0.0, limits, PERSON_CLEARANCE_M),
         )
-        return Velocity(*best_trial(way.layers, now, turns_rad_s, allowed_m_s))
 
 
 def warm_up_planner() -> None:
     """Compile the loops of the map and the planner now, so that no frame waits for them."""
-    floor = Floor()
+    floor = Floor(70)
+    floor.map.walk([Fix(0.0, 2 + 0j, 0.1)])
     floor.map.add(Scan("laser", ORIGIN, [1.0, 1.0], 5.0, step_rad=0.1), ORIGIN, None)
     floor.map.add(sonar := Scan("sonar", ORIGIN, [3.0], 5.0, beam_rad=0.5), ORIGIN, None)
     floor.returns.add(sonar, ORIGIN, 0.0)
+    floor.person = PersonFilter(2 + 0j, 0.1, 0.0)
+    floor.miss(ORIGIN, 0.0, 0.1, 0.0)
+    assert floor.whereabouts
+    floor.whereabouts.advance(floor.map, 0j, 0.1, in_company=False)
     motion = Motion(0j, 0.0, Velocity.ZERO, PIONEER_LIMITS, 0.1)
     SmoothController(FollowSettings(), floor, 70).steer(Goal(2 + 0j, 0j, 1.0, 0.4, 2 + 0j), motion)
 
 
-def _pace_m_s(goal: Goal, motion: Motion, path: Floats) -> float:
-    """Match the goal's pace and close the gap, slowly enough to stop short if it stands still."""
-    offset = goal.place - motion.at
-    away_m_s = (goal.velocity * offset.conjugate()).real / abs(offset)
-    if not goal.stand_off_m:
-        return stopping_m_s(abs(offset) + OVERRUN_M, motion)
-    gap_m = float(abs(np.diff(path)).sum()) - goal.stand_off_m
-    matching_m_s = away_m_s + RANGE_GAIN_PER_S * max(gap_m - CLOSE_ENOUGH_M, 0)
-    spare_m = abs(offset) - 0.85 * goal.stand_off_m + min(away_m_s, 0.5) * 0.5
-    return max(min(matching_m_s, stopping_m_s(spare_m, motion)), 0.0)
+def _extended(path: Floats, goal: Goal) -> Floats:
+    """A search aims on past its goal, between its own way and the person, so it arrives facing them."""
+    if not goal.searching:
+        return path
+    onward = cmath.rect(1, cmath.phase(goal.place - path[-4:][0]))
+    onward += (goal.watch - goal.place) / (abs(goal.watch - goal.place) + 0.5)
+    return np.append(path, goal.place + onward * np.array([0.2, 0.4, 0.7]))
+
+
+def _openness(way: PlannedPath, goal: Goal, motion: Motion) -> float:
+    ends = goal.watch + 0.5 * goal.velocity, complex(way.path[: ONWARD_STEPS + 1][-1])
+    spare_m = min(way.clearance_along_m(motion.at, end) for end in ends) - motion.limits.radius_m
+    openness = clip((spare_m - OPEN_SPARE_M[0]) / (OPEN_SPARE_M[1] - OPEN_SPARE_M[0]), 0, 1) ** 2
+    if goal.sighting and (goal.sighting.size_m or math.inf) < LARGEST_FACE_M:
+        gap_m = abs(goal.watch - motion.at) - goal.stand_off_m
+        openness = max(openness, float(np.interp(gap_m, AT_HEEL_M, (FACE_OPENNESS, 0))))
+    return max(openness, LEAST_OPENNESS)

@@ -38,7 +38,7 @@ class ThesisController:
 
     def steer(self, goal: Goal, motion: Motion) -> Steering:
         if (seen := goal.sighting) is None:
-            return Steering(self._easing.turn(face_toward(goal, motion, self._settings), motion.step_s))
+            return Steering(self._easing.turn(face_toward(goal, motion, self._settings), motion))
         velocity = thesis_velocity(self._settings, seen.lens, seen.box, seen.size_m)
         return Steering(Velocity(min(velocity.speed_m_s, goal.top_speed_m_s), velocity.turn_rad_s))
 

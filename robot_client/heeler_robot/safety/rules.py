@@ -47,8 +47,9 @@ class SafetySettings(Settings):
 
     max_speed_m_s: float = Field(0.4, gt=0, le=2)
     """The base never goes faster than this, nor than it says that it can."""
-    max_turn_rad_s: float = Field(1.2, gt=0, le=2.5)
-    """The base never turns faster."""
+    max_turn_rad_s: float | None = Field(None, gt=0, le=2.5)
+    """The base never turns faster. Unless it is set, it is 1.2, and rises with `max_speed_m_s` to 2.2 at
+    1.2 m/s."""
     clearance_m: float = Field(0.1, ge=0.05, le=2)
     """The gap left in front of an obstacle or the person, even when the cable is pulled."""
     watchdog_s: float | None = Field(None, ge=0.2, le=10)
@@ -59,13 +60,18 @@ class SafetySettings(Settings):
     bumpers_fitted: bool = True
     """Set to false only for a base with no bumpers that reports them as pressed."""
 
+    @property
+    def top_turn_rad_s(self) -> float:
+        """A walker takes a bend at their own pace, so a base that keeps up has to turn faster."""
+        return self.max_turn_rad_s or round(float(np.interp(self.max_speed_m_s, (0.4, 1.2), (1.2, 2.2))), 2)
+
     def applied_to(self, limits: BaseLimits) -> BaseLimits:
         """The more cautious of each pair. A watchdog that the base reports as off stays off."""
         reported_s = limits.watchdog_s
         return replace(
             limits,
             top_speed_m_s=min(limits.top_speed_m_s, self.max_speed_m_s),
-            top_turn_rad_s=min(limits.top_turn_rad_s, self.max_turn_rad_s),
+            top_turn_rad_s=min(limits.top_turn_rad_s, self.top_turn_rad_s),
             watchdog_s=self.watchdog_s
             if reported_s is None
             else reported_s and max(reported_s, self.watchdog_s or 0),
@@ -79,10 +85,14 @@ class SafetyVerdict(NamedTuple):
     holding: str | None = None
 
 
+def blind_s(limits: BaseLimits) -> float:
+    """How long the base keeps its speed if its cable is pulled now."""
+    return max(limits.watchdog_s or math.inf, STATUS_LIFE_S) + REACTION_S
+
+
 def blind_run_m(speed_m_s: float, limits: BaseLimits) -> float:
     """How far the base goes from this speed if its cable is pulled now: until its watchdog, then braking."""
-    blind_s = max(limits.watchdog_s or math.inf, STATUS_LIFE_S) + REACTION_S
-    return speed_m_s and speed_m_s * (blind_s + speed_m_s / (2 * limits.braking_m_s2))
+    return speed_m_s and speed_m_s * (blind_s(limits) + speed_m_s / (2 * limits.braking_m_s2))
 
 
 def person_gap_m(speed_m_s: float, limits: BaseLimits, clearance_m: float) -> float:

@@ -9,8 +9,13 @@ from heeler_robot.bases.base import ORIGIN, Pose, Scan
 from heeler_robot.following.local_map import LocalMap
 from heeler_robot.following.person_filter import PersonFilter
 from heeler_robot.following.planner import cost_to_go, plan
+from heeler_robot.following.trail import Fix, Trail
 
 NOTHING = np.empty(0, complex)
+
+
+def along(points):
+    return [Fix(index / 10, point, 0.05) for index, point in enumerate(points.tolist())]
 
 
 def ping(range_m, heading_deg=0):
@@ -29,9 +34,23 @@ def test_the_filter_finds_the_pace_in_noise_and_grows_unsure_without_sightings()
     assert not person.continues(4 + 2j, 0.1, 4.1)
 
 
+def test_the_trail_bridges_a_bend_walked_out_of_view_and_is_unsure_there():
+    arc, trail = 1.5 * np.exp(1j * np.linspace(0, math.pi, 48)), Trail()
+    trail.extend([fix for fix in along(arc) if not 1.5 < fix.at_s < 3.1])
+    assert abs(trail.points) == pytest.approx(1.5, abs=0.1)
+    assert abs(np.diff(trail.points)).max() < 0.25
+    assert trail.sds_m[trail.times_s.searchsorted(2.3)] > 3 * trail.sds_m[trail.times_s.searchsorted(0.8)]
+
+
+def test_the_trail_starts_afresh_after_a_jump_that_nobody_could_walk():
+    trail = Trail()
+    trail.extend([*along(np.linspace(0, 2, 21) + 0j), Fix(2.1, 2 + 3j, 0.05)])
+    assert trail.points == pytest.approx([2 + 3j])
+
+
 def test_an_echo_is_put_beside_the_trail_and_not_across_it():
     unwalked, walked = LocalMap(), LocalMap()
-    walked.walk(np.linspace(0, 3, 25) + 0j)
+    walked.walk(along(np.linspace(0, 3, 25) + 0j))
     for floor in (unwalked, walked):
         for _ in range(3):
             floor.add(ping(1.5, 10), ORIGIN, None)
@@ -41,7 +60,7 @@ def test_an_echo_is_put_beside_the_trail_and_not_across_it():
 
 def test_somebody_on_the_trail_is_passing_until_they_have_stayed_and_is_forgotten_when_they_go():
     floor = LocalMap()
-    floor.walk(np.linspace(0, 3, 25) + 0j)
+    floor.walk(along(np.linspace(0, 3, 25) + 0j))
     floor.add(ping(0.7), ORIGIN, None)
     assert (list(floor.passing), len(floor.obstacles(0j, 3))) == (["sonar"], 0)
     for _ in range(5):
@@ -76,7 +95,7 @@ def test_on_even_floor_the_cost_to_go_is_the_straight_distance():
 
 def test_the_plan_keeps_to_the_trail_round_what_no_sensor_saw():
     floor = LocalMap()
-    floor.walk(np.linspace(0, 3, 60) + 0.7j * np.sin(np.linspace(0, math.pi, 60)))
+    floor.walk(along(np.linspace(0, 3, 60) + 0.7j * np.sin(np.linspace(0, math.pi, 60))))
     assert plan(floor, NOTHING, 0j, 3 + 0j, 0.22).path.imag.max() > 0.55
 
 

@@ -11,7 +11,7 @@ from heeler.types.frame import Frame
 from heeler.types.lock import LockState
 from heeler_lab.sim.building import CEILING_M, Building
 from heeler_lab.sim.furniture import solid
-from heeler_robot.following import guidance, search
+from heeler_robot.following import floor, guidance, search
 from support.following import PilotRig, person
 
 
@@ -37,7 +37,7 @@ def test_drives_to_where_they_were_last_seen_looks_their_way_and_then_stops_and_
     for _ in range(130):
         assert rig.step(State.LOST, lock=LockState.UNVERIFIED, body=True).speed_m_s <= search.SPEED_M_S
         sightings += rig.camera.visible_share() > 0.5
-    assert abs(rig.world.robot[0] - last_seen) < 0.7
+    assert abs(rig.world.robot[0] - last_seen) < 0.3 + 0.35 * floor.TRACED_S
     assert sightings > 10
     assert driven_m(rig, 5) == rig.world.collisions == 0
     assert "not found where they were last seen" in rig.pilot.status().holding
@@ -103,13 +103,14 @@ def test_a_picture_that_the_sonar_never_bore_out_is_not_searched_for(monkeypatch
 
 
 def test_a_box_that_left_with_a_passer_by_starts_no_search_and_the_base_looks_back():
-    dragged = person((0, 4 + 5j), (6, 5.8 + 5j), (6.8, 5.8 + 5.8j))
+    dragged = person((0, 4 + 5j), (6, 5.8 + 5j), (7, 5.8 + 6.2j))
     rig = PilotRig(dragged, building=Building(open_plan=True))
-    rig.run(6.8, body=True)
+    rig.run(7, body=True)
     assert rig.moment.heading_rad > 0.25
     rig.pilot.note_replacement()
-    assert driven_m(rig, 3) == 0
+    assert driven_m(rig, 1) == 0
     assert abs(rig.moment.heading_rad) < 0.15
+    assert driven_m(rig, 3) == 0
 
 
 def walks_and_stops():

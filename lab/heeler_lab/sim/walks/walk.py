@@ -83,7 +83,7 @@ def swing(config: Config, vision: Vision, *, seed: int, seconds: float = 8.0) ->
     def overrule(rig: Rig, _: Follower) -> None:
         swung_s = max(rig.world.now_s - 1, 0)
         side = math.copysign(swung_s > 0, math.cos(math.tau * swung_s / SWING_PERIOD_S))
-        rig.base.drive(DriveCommand(Velocity(0.0, side * config.safety.max_turn_rad_s), rig.world.now_s))
+        rig.base.drive(DriveCommand(Velocity(0.0, side * config.safety.top_turn_rad_s), rig.world.now_s))
 
     follower = HeelerFollower(rig, rig.camera.face_box(), PROFILES["cut"], vision)
     return _run(rig, follower, WalkScorer(rig, on_face=True), seconds, overrule).score

@@ -23,7 +23,7 @@ class PioneerDriver(Driver):
         self, address: str, safety: SafetySettings, open_wire: Callable[[str, int], Wire] = open_wire
     ) -> None:
         self._address, self._serial, self._open_wire = address, tcp_address(address) is None, open_wire
-        self._session = PioneerSession(Velocity(safety.max_speed_m_s, safety.max_turn_rad_s))
+        self._session = PioneerSession(Velocity(safety.max_speed_m_s, safety.top_turn_rad_s))
         self._wire: Wire | None = None
         self._heard_at_s: float | None = None
         self.silence = explain(address, None)

@@ -1,0 +1,190 @@
+"""Where somebody who is out of the picture may have got to."""
+
+import cmath
+import math
+
+import numpy as np
+
+from heeler.jit import kernel
+from heeler.types.arrays import Floats
+from heeler_robot.bases.base import Pose, Scan
+from heeler_robot.following.legs import Legs
+from heeler_robot.following.local_map import CELL_M, CELLS, LocalMap
+from heeler_robot.following.person_filter import LEGS_M, SLOW_M_S, PersonFilter
+
+PARTICLES = 400
+BEND_SD_PER_M, BEND_M = 0.9, 1.2
+"""The spread of a walk's curvature, and the distance over which it changes."""
+COURSE_LAG_S, BEND_SHARE = 0.3, 0.6
+"""How far the filter's course is behind a walker's who turns, and how much of that turn goes on."""
+PACE_SD, HALTS_PER_S, SWERVES_PER_S = 0.12, 0.08, 0.15
+"""How far a walker's pace drifts in a second, as a share, and how often they stop or turn sharply."""
+NOTICED_S = 0.3
+"""The tracker takes about this long to find somebody who is in plain view."""
+HIDDEN_FOR_S = 2.0
+"""How long a particle keeps its guess at whether an unmapped wall hides it."""
+SONAR_FINDS_M, SONAR_MISSES, ECHO_ODDS, ECHO_SD_M = 2.8, 0.35, 6.0, 0.12
+"""How far sonar hears a person and how often it fails to, and what an echo that the map does not explain
+says for a place on its arc."""
+LEGS_ODDS, LEGS_SD_M, SEEN_THROUGH = 15.0, 0.13, 0.05
+"""The same for a pair of legs in a laser's scan, and what is left of a place that a beam passes through."""
+SURE_CHANCE = 0.75
+"""From which a return is taken to be theirs."""
+CROWD_OPACITY_PER_M = 0.15
+"""The rate at which other people cut a line of sight."""
+BLOCKED_PER_S = 12.0
+"""How fast a particle inside an obstacle fades."""
+
+
+class Whereabouts:
+    """A particle filter that carries on from the last sighting. Points are x + iy by odometry.
+
+    Side sonars and a laser see far wider than the camera, and a place that is looked at in vain is ruled out.
+    So the same rule follows legs round the base, and sweeps a room.
+    """
+
+    def __init__(self, rng: np.random.Generator, at_s: float) -> None:
+        self._rng, self._at_s = rng, at_s
+        self._places = np.zeros(PARTICLES, complex)
+        self._courses_rad, self._paces_m_s = np.zeros((2, PARTICLES))
+        self._bends_per_m = rng.normal(0, BEND_SD_PER_M, PARTICLES)
+        self._shyness = rng.random(PARTICLES)
+        """A particle is hidden unless the chance of a clear line to it is more than this."""
+        self._weights = np.full(PARTICLES, 1 / PARTICLES)
+        self._exposed = np.ones(PARTICLES, bool)
+
+    def start_from(self, person: PersonFilter, pace_m_s: float, chance: float) -> None:
+        """Somebody has just left the picture who is the target with this chance. Their usual pace counts
+        too, since a turn looks like a halt to the filter."""
+        self._resample()
+        fresh = self._rng.permutation(PARTICLES)[: round(chance * PARTICLES)]
+        places, velocities = person.draw(len(fresh), self._rng)
+        self._places[fresh] = places + velocities * (self._at_s - person.seen_at_s)
+        self._courses_rad[fresh] = np.angle(velocities) + COURSE_LAG_S * person.turn_rad_s
+        bend_per_m = BEND_SHARE * person.turn_rad_s / max(pace_m_s, SLOW_M_S)
+        self._bends_per_m[fresh] = self._rng.normal(bend_per_m, BEND_SD_PER_M, len(fresh))
+        self._paces_m_s[fresh] = abs(velocities) / 3 + 2 / 3 * max(pace_m_s, abs(person.velocity))
+        self._exposed[fresh] = True
+
+    @property
+    def place(self) -> complex:
+        return complex(self._weights @ self._places)
+
+    @property
+    def velocity(self) -> complex:
+        return complex(self._weights @ (self._paces_m_s * np.exp(1j * self._courses_rad)))
+
+    @property
+    def spread_m(self) -> float:
+        return math.sqrt(self._weights @ abs(self._places - self.place) ** 2)
+
+    @property
+    def exposed(self) -> float:
+        """The chance that a turn on the spot would show them."""
+        return float(self._weights @ self._exposed)
+
+    def chance_near(self, place: complex, within_m: float) -> float:
+        return float(self._weights @ (abs(self._places - place) < within_m))
+
+    def likeliest(self, robot: complex, heading_rad: float, half_view_rad: float) -> complex:
+        """The middle of those whom the best turn on the spot would show."""
+        ways = (self._places - robot) / (abs(self._places - robot) + 1e-9)
+        turns_rad = np.linspace(-math.pi, math.pi, 24, endpoint=False)
+        shown = (ways * np.exp(-1j * (heading_rad + turns_rad))[:, None]).real > math.cos(half_view_rad)
+        weights = self._weights * (self._exposed + 0.05)
+        weights = weights * shown[(shown @ weights / (1 + 0.3 * abs(turns_rad))).argmax()]
+        return complex(weights @ self._places / weights.sum())
+
+    def advance(self, floor: LocalMap, robot: complex, at_s: float, *, in_company: bool) -> None:
+        step_s, rng = min(max(at_s - self._at_s, 0.0), 0.5), self._rng
+        self._at_s = max(at_s, self._at_s)
+        if self._weights @ self._weights > 2 / PARTICLES:
+            self._resample()
+        noise, draws = rng.standard_normal((4, PARTICLES)), rng.random((4, PARTICLES))
+        steps_m = self._paces_m_s * step_s
+        kept = np.exp(-steps_m / BEND_M)
+        self._bends_per_m = kept * self._bends_per_m + np.sqrt(1 - kept**2) * BEND_SD_PER_M * noise[0]
+        swerves = draws[3] < SWERVES_PER_S * step_s
+        self._courses_rad += self._bends_per_m * steps_m + 2 * noise[1] * swerves
+        self._places += steps_m * np.exp(1j * self._courses_rad)
+        self._places += 0.08 * math.sqrt(step_s) * (noise[2] + 1j * noise[3])
+        self._paces_m_s *= np.exp(PACE_SD * math.sqrt(step_s) * noise[1]) * (draws[0] > HALTS_PER_S * step_s)
+        self._paces_m_s = np.where(swerves & (self._paces_m_s < 0.3), 0.3 + draws[2], self._paces_m_s)
+        self._shyness = np.where(draws[1] < step_s / HIDDEN_FOR_S, draws[2], self._shyness)
+        cells = (robot - floor.corner) / CELL_M, (self._places - floor.corner) / CELL_M
+        clear, blocked = _lines_of_sight(floor.opacities_per_m() + CROWD_OPACITY_PER_M * in_company, *cells)
+        self._exposed = clear > self._shyness
+        self._weigh(np.exp(-BLOCKED_PER_S * step_s * blocked))
+
+    def not_in_view(self, pose: Pose, half_view_rad: float, step_s: float) -> None:
+        """A frame from this pose did not show them."""
+        offsets = (self._places - complex(pose.x_m, pose.y_m)) * cmath.rect(1, -pose.heading_rad)
+        in_view = self._exposed & (abs(np.angle(offsets)) < half_view_rad)
+        self._weigh(np.where(in_view, math.exp(-step_s / NOTICED_S), 1.0))
+
+    def hear(self, ping: Scan, pose: Pose, floor: LocalMap) -> bool:
+        """A sonar's ping, of a reading with this pose. Returns whether the echo was likely theirs."""
+        if len(ping.ranges_m) > 1 or (range_m := ping.ranges_m[0]) is None:
+            return False
+        x_m, y_m, heading_rad = pose.plus(ping.mount)
+        origin, axis, half_rad = (
+            complex(x_m, y_m),
+            cmath.rect(1, heading_rad + ping.first_rad),
+            ping.beam_rad / 2,
+        )
+        offsets = (self._places - origin) / axis
+        fronts_m = abs(offsets) - LEGS_M
+        inside = (abs(np.angle(offsets)) < half_rad + LEGS_M / (fronts_m + LEGS_M)) & (
+            fronts_m < SONAR_FINDS_M
+        )
+        mapped = (floor.obstacles(origin, range_m + ECHO_SD_M) - origin) / axis
+        explained = ((abs(mapped) > range_m - ECHO_SD_M) & (abs(np.angle(mapped)) < half_rad)).any()
+        on_arc = np.exp(-(((fronts_m - range_m) / ECHO_SD_M) ** 2) / 2) * (1.0 if explained else ECHO_ODDS)
+        odds = np.where(fronts_m < range_m, SONAR_MISSES, 1.0) + on_arc
+        self._weigh(np.where(inside & self._exposed, odds, 1.0))
+        return bool(self._weights @ (inside & (on_arc > 1)) > SURE_CHANCE)
+
+    def scan(self, scan: Scan, pose: Pose, seen: list[Legs]) -> Legs | None:
+        """A laser's scan, which shows those legs. Returns any that are all but surely the person's."""
+        x_m, y_m, heading_rad = pose.plus(scan.mount)
+        offsets = (self._places - complex(x_m, y_m)) * cmath.rect(1, -heading_rad - scan.first_rad)
+        beams = (np.angle(offsets) * np.sign(scan.step_rad) % math.tau / abs(scan.step_rad)).round()
+        ranges_m = np.nan_to_num(np.array([*scan.ranges_m, 0], float))
+        reached_m = ranges_m[beams.astype(int).clip(0, len(scan.ranges_m))]
+        odds = np.where(reached_m > abs(offsets) + LEGS_M, SEEN_THROUGH, 1.0)
+        seen = [legs for legs in seen if not legs.another]
+        for legs in seen:
+            odds += LEGS_ODDS * np.exp(-((abs(self._places - legs.place) / LEGS_SD_M) ** 2) / 2)
+        self._weigh(odds)
+        return next(
+            (legs for legs in seen if self.chance_near(legs.place, 2 * LEGS_SD_M) > SURE_CHANCE), None
+        )
+
+    def _weigh(self, odds: Floats) -> None:
+        self._weights = self._weights * odds + 1e-30
+        self._weights /= self._weights.sum()
+
+    def _resample(self) -> None:
+        marks = (np.arange(PARTICLES) + self._rng.random()) / PARTICLES
+        kept = self._weights.cumsum().searchsorted(marks).clip(0, PARTICLES - 1)
+        self._places, self._paces_m_s = self._places[kept], self._paces_m_s[kept]
+        self._courses_rad = self._courses_rad[kept] + self._rng.normal(0, 0.1, PARTICLES)
+        self._bends_per_m, self._shyness = self._bends_per_m[kept], self._shyness[kept]
+        self._weights = np.full(PARTICLES, 1 / PARTICLES)
+
+
+@kernel
+def _lines_of_sight(opacities_per_m: Floats, robot: complex, places: Floats) -> tuple[Floats, Floats]:
+    """For each place, in cells: the chance of a clear line to it, and whether it is inside an obstacle."""
+    clear, blocked = np.empty(len(places)), np.zeros(len(places))
+    for index in range(len(places)):
+        length = abs(places[index] - robot)
+        way, depth = (places[index] - robot) / (length + 1e-9), 0.0
+        for step in range(2, int(length) + 1):
+            point = robot + way * step
+            if 0 <= point.real < CELLS and 0 <= point.imag < CELLS:
+                opacity_per_m = opacities_per_m[int(point.imag), int(point.real)]
+                depth += opacity_per_m * CELL_M * (step < length - 2)
+                blocked[index] = opacity_per_m > 1
+        clear[index] = math.exp(-depth)
+    return clear, blocked

@@ -108,6 +108,7 @@ def offer_to_wire(offer: Offer) -> wire.Offer:
         person=offer.person,
         particles=_flat(offer.particles),
         lock=_LOCK_TO_WIRE[offer.lock],
+        turned=offer.turned,
     )
 
 
@@ -125,6 +126,7 @@ def offer_from_wire(message: wire.Offer) -> Offer:
         person=optional(message, "person"),
         particles=_points(message.particles),
         lock=_lock(message, message.chosen),
+        turned=tuple(message.turned),
     )
 
 

@@ -188,5 +188,5 @@ class Pipeline:
         )
         if self.link.wants_frame(frame, now_s):
             particles = self.tracker.filter.states[:, :2] if estimate.box else np.empty((0, 2))
-            self.link.offer(frame, estimate, lock.target, particles, now_s)
+            self.link.offer(frame, estimate, lock.target, particles, now_s, self.pilot.turned)
             self.tracker.expect_feedback()

@@ -392,6 +392,7 @@ class Offer(_message.Message):
     PERSON_FIELD_NUMBER: _builtins.int
     PARTICLES_FIELD_NUMBER: _builtins.int
     LOCK_FIELD_NUMBER: _builtins.int
+    TURNED_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     """Rises with every offer of a run; the answer repeats it."""
     frame_index: _builtins.int
@@ -416,6 +417,12 @@ class Offer(_message.Message):
     def particles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """x, y, x, y, ... of some particles, for the dashboard."""
 
+    @_builtins.property
+    def turned(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """A 3 x 3 homography, row by row: how the base's turns have moved the image since the run began. Empty
+        without odometry.
+        """
+
     def __init__(
         self,
         *,
@@ -432,10 +439,11 @@ class Offer(_message.Message):
         person: _builtins.str | None = ...,
         particles: _abc.Iterable[_builtins.float] | None = ...,
         lock: Global___LockState.ValueType = ...,
+        turned: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "estimate", b"estimate", "person", b"person"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "captured_at_s", b"captured_at_s", "chosen", b"chosen", "estimate", b"estimate", "frame_height", b"frame_height", "frame_index", b"frame_index", "frame_width", b"frame_width", "introduces", b"introduces", "jpeg", b"jpeg", "lock", b"lock", "particles", b"particles", "person", b"person", "sequence", b"sequence", "target_id", b"target_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "captured_at_s", b"captured_at_s", "chosen", b"chosen", "estimate", b"estimate", "frame_height", b"frame_height", "frame_index", b"frame_index", "frame_width", b"frame_width", "introduces", b"introduces", "jpeg", b"jpeg", "lock", b"lock", "particles", b"particles", "person", b"person", "sequence", b"sequence", "target_id", b"target_id", "turned", b"turned"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__person: _TypeAlias = _typing.Literal["person"]  # noqa: Y015
     _WhichOneofArgType__person: _TypeAlias = _typing.Literal["_person", b"_person"]  # noqa: Y015

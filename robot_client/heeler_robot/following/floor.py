@@ -98,7 +98,11 @@ class Floor:
                 found_m, own = _hear(person, scan, reading, share) or found_m, person.place(reading.at_s)
             if scan.step_rad and not scan.beam_rad:
                 own = self._scan(scan, reading, own)
-            elif where and where.hear(scan, reading.pose, self.map) and where.spread_m < TRACED_M:
+            elif (
+                where
+                and where.hear(scan, reading.pose, self.map, in_company=self.in_company)
+                and where.spread_m < TRACED_M
+            ):
                 self._trace(Fix(reading.at_s, where.place, TRACED_SD_SHARE * where.spread_m))
             if own is None and where and where.spread_m < 2 * PLACED_M:
                 own = where.place
@@ -130,6 +134,15 @@ class Floor:
         if checked:
             self.whereabouts = self.traced = None
             self.expected = False
+
+    def suspect(self, place: complex, at_s: float) -> None:
+        """The camera shows a body there that has not been identified. With nobody else about, and where the
+        target may have got to, it is likely theirs."""
+        where = self.whereabouts
+        if where and not self.in_company and where.chance_near(place, EXPECTED_M) > EXPECTED_CHANCE:
+            where.maybe_at(place)
+            if where.spread_m < TRACED_M:
+                self._trace(Fix(at_s, where.place, TRACED_SD_SHARE * where.spread_m))
 
     def miss(self, pose: Pose, at_s: float, step_s: float, pace_m_s: float) -> None:
         """The frame from this pose does not show the person, who has been walking at this pace."""

@@ -1,6 +1,5 @@
 """What the base should do about the person, as far as the lock allows: follow, search, look or stand."""
 
-import cmath
 import math
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ from heeler.types.lock import LockState
 from heeler_robot.bases.base import Pose, Reading
 from heeler_robot.following.controller import FollowSettings, Goal, Motion
 from heeler_robot.following.easing import bearing_rad, stopping_m_s
-from heeler_robot.following.floor import Floor
+from heeler_robot.following.floor import EXPECTED_M, Floor
 from heeler_robot.following.person_filter import LONGEST_GAP_S, PersonFilter
 from heeler_robot.following.ranging import Ranging, Sighting
 from heeler_robot.following.search import CornerSearch, just_past
@@ -33,8 +32,8 @@ CLOSE_BY_M = 1.35
 """Somebody who vanishes from so near may only be too near to be seen, until the range sensors can tell."""
 CHECKING_S = 0.65
 """A find where the person was expected does not halt a search for this long, in which it is checked."""
-GLANCE_S, SUSPECT_M = 1.2, 2.5
-"""A detection that may be the lost target is faced for this long, as if it were this far off."""
+GLANCE_S = 1.2
+"""A detection that may be the lost target is faced for this long."""
 COMPANY_S = 3.0
 """For this long after somebody else was seen near by, they may be beside the base."""
 EDGE_MARGIN_RAD = math.radians(8)
@@ -123,11 +122,16 @@ class Guidance:
     def note_company(self, now_s: float) -> None:
         self._company_at_s = now_s
 
-    def note_suspect(self, pose: Pose, toward_rad: float, now_s: float) -> None:
-        last = self._glance
+    def note_suspects(self, places: list[complex], now_s: float) -> None:
+        """Bodies that may be the lost target."""
+        last, where = self._glance, self.floor.whereabouts
+        if where is None:
+            return
         began_at_s = last.began_at_s if last and now_s - last.began_at_s < 2 * GLANCE_S else now_s
-        point = complex(*pose[:2]) + cmath.rect(SUSPECT_M, pose.heading_rad + toward_rad)
+        point = max(places, key=lambda place: where.chance_near(place, EXPECTED_M))
         self._glance = _Glance(point, began_at_s, now_s)
+        if self._glance.lasts(now_s):
+            self.floor.suspect(point, now_s)
 
     def update(self, percept: Percept, readings: list[Reading], motion: Motion, now_s: float) -> None:
         floor, sighting, at_s = self.floor, percept.sighting, percept.at_s
@@ -194,7 +198,11 @@ class Guidance:
             watch_weight=max(where.exposed, HIDDEN_WEIGHT),
             unseen_s=now_s - person.seen_at_s,
         )
-        if self._glance and self._glance.lasts(now_s) and not trusted:
+        if (
+            self._glance
+            and self._glance.lasts(now_s)
+            and abs(self._glance.point - goal.watch) > EXPECTED_M / 2
+        ):
             goal = goal._replace(watch=self._glance.point, velocity=0j, watch_weight=1.0)
         if drive := self._drive_unseen(goal, where.place, percept, motion, now_s):
             return drive, None

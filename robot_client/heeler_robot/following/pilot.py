@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 
 import cv2
+import numpy as np
 
 from heeler.types.arrays import Image, Warp
 from heeler.types.box import Box
@@ -48,6 +49,8 @@ class Pilot:
         self._odometry, self._stillness = Odometry(), Stillness()
         self.person: Point | None = None
         """Where the last frame showed the target, from the base as it stood at the end of that step."""
+        self.turned: Warp | None = None
+        """How all the base's turns together have moved the image."""
         self._now_s = self._step_s = 0.0
         self._pose_at_capture: Pose | None = None
         self._steering = Steering(Velocity.ZERO)
@@ -64,21 +67,26 @@ class Pilot:
         self._odometry.add(self.readings)
         self._step_s, self._now_s = min(max(now_s - self._now_s, 0), LONGEST_STEP_S), now_s
         if frame.size != self._lens.size:
-            self._lens, self._pose_at_capture = Lens(self.camera, frame.size), None
+            self._lens, self._pose_at_capture, self.turned = Lens(self.camera, frame.size), None, None
         before, after = self._pose_at_capture, self._odometry.pose(self._exposed_at_s(frame))
         self._pose_at_capture = after
         if before is None or after is None or not self._settings.odometry:
             return None
         turn_rad = turn_between(before, after)
-        return self._stillness.borne_out(frame.image, self._lens.turn_warp(turn_rad) if turn_rad else None)
+        warp = self._stillness.borne_out(frame.image, self._lens.turn_warp(turn_rad) if turn_rad else None)
+        if warp is not None:
+            turned = warp if self.turned is None else warp @ self.turned
+            self.turned = turned / np.cbrt(np.linalg.det(turned))
+        return warp
 
     def note_people(self, frame: Frame, bystanders: Sequence[Box], suspects: Sequence[Box]) -> None:
         """Who else the frame shows: those who are not the target, and those who may be the lost target."""
         if any(box.h > NEAR_SHARE * frame.size[1] for box in bystanders):
             self._guidance.note_company(self._now_s)
         if suspects and self._pose_at_capture:
-            bearing_rad = self._lens.bearing_rad(max(suspects, key=lambda box: box.h))
-            self._guidance.note_suspect(self._pose_at_capture, bearing_rad, self._now_s)
+            x_m, y_m, heading_rad = self._pose_at_capture
+            offsets = [self.ranging.guess(box, self._lens) * cmath.rect(1, heading_rad) for box in suspects]
+            self._guidance.note_suspects([complex(x_m, y_m) + offset for offset in offsets], self._now_s)
 
     def steer(
         self, frame: Frame, estimate: Estimate, lock: LockState, body: Box | None = None

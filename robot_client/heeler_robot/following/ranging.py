@@ -4,6 +4,7 @@ The top of the head gives the best range, once the person's height is known. The
 of the face, the width of the body and the range sensors each give a range too, and so teach that height.
 """
 
+import cmath
 import math
 from typing import NamedTuple
 
@@ -146,6 +147,13 @@ class Ranging:
         range_m = sum(value_m / sd_m**2 for value_m, sd_m in ranges.values()) / weight
         size_m = size_m if "face" in ranges or "object" in ranges else lens.size_m(box, range_m)
         return Sighting(bearing_rad, range_m, weight**-0.5, bearing_sd_rad, box, size_m, lens)
+
+    def guess(self, body: Box, lens: Lens) -> complex:
+        """Where a body would be if it were the target's, as x + iy from the camera. Nothing is learned."""
+        bearing_rad = lens.bearing_rad(body)
+        slope = _slope(lens, body.y, bearing_rad)
+        by_width_m = math.exp(self._width.log) * lens.focal_px / body.w
+        return cmath.rect(self._rise_m(lens) / slope if slope > FLATTEST else by_width_m, bearing_rad)
 
     def _by_body(
         self, ranges: dict[str, tuple[float, float]], lens: Lens, body: Box, bearing_rad: float, at_side: bool

@@ -48,7 +48,7 @@ SPEEDING_COST = 3.0
 """For each metre driven 1 m/s faster than its cell allows."""
 CHANGE_COST = 0.12
 """For the square of each change in the rate of turn. More is smoother, and slower to come round."""
-CENTRE_COST, UNSEEN_COST = 1.2, 1.0
+CENTRE_COST, UNSEEN_COST = 3.2, 1.0
 """For each second: for the square of the person's bearing, and for each second beyond `GLIMPSE_S` that they
 have been out of view. More keeps them in view at the price of leaving their trail."""
 GLIMPSE_S, EDGE_RAD = 0.8, 0.2
@@ -124,7 +124,7 @@ def _trial(
         person = now.watch + now.watch_velocity * min((step + 1) * STEP_S, PREDICTION_S)
         off_rad = _bearing_rad(person - at, course)
         unseen_s = min(max((abs(off_rad) - now.widest_rad) / EDGE_RAD, 0.0), 1.0) * (unseen_s + STEP_S)
-        cost += now.openness * STEP_S * CENTRE_COST * min(abs(off_rad), 1.0) * abs(off_rad)
+        cost += now.centring * STEP_S * CENTRE_COST * min(abs(off_rad), 1.0) * abs(off_rad)
         cost += now.watch_weight * STEP_S * UNSEEN_COST * max(unseen_s - GLIMPSE_S, 0.0)
         total, weight = total + weight * cost, weight * DISCOUNT
         if length(now.goal - at) < ARRIVED_M:

@@ -35,8 +35,8 @@ class Situation(NamedTuple):
     watch_velocity: complex
     stand_off_m: float
     watch_weight: float
-    openness: float
-    """From 0 to 1: how far the base can afford to head straight for the person."""
+    centring: float
+    """How much it counts to head straight for the person. Like the way made, it grows with the top speed."""
     unseen_s: float
     widest_rad: float
     """The bearing beyond which the person begins to leave the picture."""

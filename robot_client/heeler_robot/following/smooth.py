@@ -35,7 +35,9 @@ OPEN_SPARE_M = 0.05, 0.7
 """Facing the person has no weight with the first gap beside the line to them, and all with the second."""
 ONWARD_STEPS = 9
 """Of the path. One doorpost beside this much of it means that another may stand unheard."""
-LEAST_OPENNESS = 0.03
+LEAST_OPENNESS = 0.1
+COMPANY_OPENNESS, COMPANY_WEIGHT = 2.0, 8.0
+"""Somebody who leaves the picture among others is hard to find again, so their view counts for more."""
 AT_HEEL_M, FACE_OPENNESS, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
 """A face soon leaves the picture, so within that gap beyond the following distance it has this weight."""
 
@@ -102,6 +104,7 @@ class SmoothController:
 
     def _situation(self, way: PlannedPath, top_m_s: float, goal: Goal, motion: Motion) -> Situation:
         settings, limits = self._settings, motion.limits
+        openness = COMPANY_OPENNESS if self._floor.in_company else _openness(way, goal, motion)
         return Situation(
             at=motion.at - way.origin,
             heading_rad=float(motion.heading_rad),
@@ -112,8 +115,8 @@ class SmoothController:
             watch=goal.watch - way.origin,
             watch_velocity=complex(goal.velocity),
             stand_off_m=goal.stand_off_m + CLOSE_ENOUGH_M,
-            watch_weight=float(goal.watch_weight),
-            openness=goal.watch_weight * _openness(way, goal, motion),
+            watch_weight=goal.watch_weight * (COMPANY_WEIGHT if self._floor.in_company else 1.0),
+            centring=goal.watch_weight * openness * goal.top_speed_m_s,
             unseen_s=min(goal.unseen_s, 3.0),
             widest_rad=self._widest_rad,
             top_speed_m_s=float(top_m_s),

@@ -12,7 +12,8 @@ from heeler_robot.following.person_filter import FASTEST_WALK_M_S, LONGEST_JUMP_
 KEPT_S, KEPT_POINTS = 25.0, 65
 """By the time that a longer trail crosses itself, odometry has drifted."""
 ACCELERATION_M2_S3 = 0.5
-"""The density of the noise in a walker's acceleration. More keeps tighter bends, and trusts a bridge less."""
+"""The density of the noise in the acceleration of somebody who walks at 1 m/s; a slower one's is less.
+More keeps tighter bends, and trusts a bridge less."""
 TICK_S = 0.1
 STEP_M = 0.1
 LONGEST_BRIDGE_S = 6.0
@@ -60,11 +61,17 @@ class Trail:
             self._times_s = np.append(self._times_s[first:], ticks_s)
             self._fixes = np.append(self._fixes[first:], [place] * (unseen + 1))
             self._variances_m2 = np.append(self._variances_m2[first:], [1e6] * unseen + [sd_m**2])
-        self.points, self.sds_m, self.times_s = _smoothed(self._times_s, self._fixes, self._variances_m2)
+        walked_m, span_s = abs(np.diff(self.points)).sum(), np.diff(self.times_s).clip(max=1).sum()
+        noise = ACCELERATION_M2_S3 * min(max((walked_m + 1) / (span_s + 1), 0.4), 1.0) ** 2
+        self.points, self.sds_m, self.times_s = _smoothed(
+            self._times_s, self._fixes, self._variances_m2, noise
+        )
 
 
 @kernel
-def _smoothed(times_s: Floats, fixes: Floats, variances_m2: Floats) -> tuple[Floats, Floats, Floats]:
+def _smoothed(
+    times_s: Floats, fixes: Floats, variances_m2: Floats, noise_m2_s3: float
+) -> tuple[Floats, Floats, Floats]:
     """A filter from each end, whose two beliefs about each moment are then multiplied."""
     count = len(fixes)
     information, pulls = np.zeros((count, 3)), np.zeros((count, 2), np.complex128)
@@ -74,7 +81,7 @@ def _smoothed(times_s: Floats, fixes: Floats, variances_m2: Floats) -> tuple[Flo
         pp, pv, vv = 1e2, 0.0, 4.0
         while 0 <= index < count:
             step_s, at_s = times_s[index] - at_s, times_s[index]
-            noise = ACCELERATION_M2_S3 * abs(step_s)
+            noise = noise_m2_s3 * abs(step_s)
             place += velocity * step_s
             pp += step_s * (2 * pv + step_s * (vv + noise / 3))
             pv, vv = pv + step_s * (vv + noise / 2), vv + noise

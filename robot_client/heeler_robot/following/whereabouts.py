@@ -24,10 +24,12 @@ NOTICED_S = 0.3
 HIDDEN_FOR_S = 2.0
 """How long a particle keeps its guess at whether an unmapped wall hides it."""
 SONAR_FINDS_M, SONAR_MISSES, ECHO_ODDS, ECHO_SD_M = 2.8, 0.35, 6.0, 0.12
-"""How far sonar hears a person and how often it fails to, and what an echo that the map does not explain
+"""How far sonar hears a person and how often it fails to, and what an echo that nothing else explains
 says for a place on its arc."""
 LEGS_ODDS, LEGS_SD_M, SEEN_THROUGH = 15.0, 0.13, 0.05
 """The same for a pair of legs in a laser's scan, and what is left of a place that a beam passes through."""
+BODY_ODDS, BODY_SD_M = 10.0, 0.3
+"""And for a body in the picture that nobody has identified."""
 SURE_CHANCE = 0.75
 """From which a return is taken to be theirs."""
 CROWD_OPACITY_PER_M = 0.15
@@ -122,7 +124,11 @@ class Whereabouts:
         in_view = self._exposed & (abs(np.angle(offsets)) < half_view_rad)
         self._weigh(np.where(in_view, math.exp(-step_s / NOTICED_S), 1.0))
 
-    def hear(self, ping: Scan, pose: Pose, floor: LocalMap) -> bool:
+    def maybe_at(self, place: complex) -> None:
+        """The camera shows a body there."""
+        self._weigh(1 + BODY_ODDS * np.exp(-((abs(self._places - place) / BODY_SD_M) ** 2) / 2))
+
+    def hear(self, ping: Scan, pose: Pose, floor: LocalMap, *, in_company: bool) -> bool:
         """A sonar's ping, of a reading with this pose. Returns whether the echo was likely theirs."""
         if len(ping.ranges_m) > 1 or (range_m := ping.ranges_m[0]) is None:
             return False
@@ -139,7 +145,9 @@ class Whereabouts:
         )
         mapped = (floor.obstacles(origin, range_m + ECHO_SD_M) - origin) / axis
         explained = ((abs(mapped) > range_m - ECHO_SD_M) & (abs(np.angle(mapped)) < half_rad)).any()
-        on_arc = np.exp(-(((fronts_m - range_m) / ECHO_SD_M) ** 2) / 2) * (1.0 if explained else ECHO_ODDS)
+        on_arc = np.exp(-(((fronts_m - range_m) / ECHO_SD_M) ** 2) / 2) * (
+            1.0 if explained or in_company else ECHO_ODDS
+        )
         odds = np.where(fronts_m < range_m, SONAR_MISSES, 1.0) + on_arc
         self._weigh(np.where(inside & self._exposed, odds, 1.0))
         return bool(self._weights @ (inside & (on_arc > 1)) > SURE_CHANCE)

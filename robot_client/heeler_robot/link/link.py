@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from heeler.settings import Settings
+from heeler.types.arrays import Warp
 from heeler.types.box import Box
 from heeler.types.estimate import Estimate, State
 from heeler.types.frame import Frame
@@ -109,8 +110,15 @@ class Link:
         )
 
     def offer(
-        self, frame: Frame, estimate: Estimate, target: Target, particles: np.ndarray, now_s: float
+        self,
+        frame: Frame,
+        estimate: Estimate,
+        target: Target,
+        particles: np.ndarray,
+        now_s: float,
+        turned: Warp | None = None,
     ) -> None:
+        """`turned` is how the base's turns have moved the image since the run began."""
         if self._introduction and not self._introduced and self._introduction_sent_as not in self._in_flight:
             offer = replace(self._introduction, person=target.person, chosen=target.chosen)
             self._introduction_sent_as = self._send(offer, now_s)
@@ -120,7 +128,8 @@ class Link:
         quality = round(self._settings.jpeg_quality * rung.quality)
         offer = self._encode(frame, estimate, target, quality, rung.scale)
         self._pacer.encoded(len(offer.jpeg))
-        self._send(replace(offer, particles=tuple(map(tuple, shown))), now_s)
+        rows = () if turned is None else tuple(turned.ravel().tolist())
+        self._send(replace(offer, particles=tuple(map(tuple, shown)), turned=rows), now_s)
         self._next_index = frame.index + self._every_n_frames
 
     def report(self, news: Status | Receipt) -> None:

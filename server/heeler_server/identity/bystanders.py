@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from heeler.types.arrays import Floats, Image
+from heeler.filtering.motion import carried
+from heeler.types.arrays import Image, Warp
 from heeler.types.box import Box
 from heeler_server.identity.anatomy import share_inside
 from heeler_server.identity.appearance_evidence import BYSTANDER_VIEWS, LearnedLooks, Likeness, View
-from heeler_server.identity.camera_motion import warped
 from heeler_server.identity.measurement import Measurement, OfferedImage
 from heeler_server.identity.tracks import PersonTrack
 from heeler_server.identity.tuning import TUNING
@@ -149,14 +149,14 @@ class Keyframe:
         self._picture, self._target = target.picture, target
         self._warp = np.eye(3)
 
-    def follow(self, warp: Floats) -> None:
+    def follow(self, warp: Warp) -> None:
         """Take in the camera's motion since the last frame."""
-        self._warp = np.vstack([warp, (0, 0, 1)]) @ self._warp
+        self._warp = warp @ self._warp
 
     def showed(self, measurement: Measurement) -> bool:
         """Whether the same picture was in the same place then, as a poster is."""
         part = measurement.box.intersection(measurement.picture.bounds)
-        then = part and warped(part, np.linalg.inv(self._warp)[:2])
+        then = part and carried(part, np.linalg.pinv(self._warp))
         if not (part and then) or share_inside(then, self._target.box) > TUNING.hidden_share:
             return False
         matches = cv2.matchTemplate(

@@ -5,23 +5,29 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from heeler.types.arrays import Floats, Image
+from heeler.types.arrays import Image, Warp
 from heeler.types.box import Box
 from heeler_server.identity.measurement import OfferedImage
 
 THUMBNAIL_PX = 160
 CORNERS, FEWEST_CORNERS = 40, 8
-STILL = np.eye(2, 3)
+STILL = np.eye(3)
 
 
 class CameraMotion:
-    """Follows corners of the background in a thumbnail. With too few, it takes the camera to be still."""
+    """Goes by the robot's odometry while it turns. Otherwise it follows corners of the background in a
+    thumbnail, and with too few takes the camera to be still."""
 
     def __init__(self) -> None:
         self._before: Image | None = None
+        self._turned: tuple[float, ...] = ()
 
-    def since_last(self, picture: OfferedImage, people: Iterable[Box]) -> Floats:
-        """A 2 x 3 warp in the robot's pixels. `people` are where they were in the frame before."""
+    def since_last(self, picture: OfferedImage, people: Iterable[Box], turned: tuple[float, ...]) -> Warp:
+        """In the robot's pixels. `people` are where they were in the frame before. `turned` is the offer's."""
+        then, self._turned = self._turned, turned
+        if then and turned and then != turned:
+            self._before = None
+            return np.reshape(turned, (3, 3)) @ np.linalg.pinv(np.reshape(then, (3, 3)))
         zoom = THUMBNAIL_PX / max(picture.bounds.w, picture.bounds.h)
         size = [max(round(side * zoom), 1) for side in picture.bounds[2:]]
         double = cv2.resize(picture.image, [2 * side for side in size])
@@ -39,10 +45,4 @@ class CameraMotion:
         warp, agreeing = cv2.estimateAffinePartial2D(corners, moved, ransacReprojThreshold=1, maxIters=50)
         if warp is None or agreeing.sum() < max(FEWEST_CORNERS, len(corners) / 3):
             return STILL
-        return warp / [1, 1, zoom] if 0.7 < np.linalg.det(warp[:, :2]) < 1.4 else STILL
-
-
-def warped(box: Box, warp: Floats) -> Box:
-    """The box moves with the scene and keeps its size, as whoever is followed keeps their distance."""
-    x, y = (warp @ (*box.centre, 1)).tolist()
-    return Box.around(x, y, box.w, box.h)
+        return np.vstack([warp / [1, 1, zoom], STILL[2]]) if 0.7 < np.linalg.det(warp[:, :2]) < 1.4 else STILL

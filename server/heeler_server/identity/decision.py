@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from heeler.targets.body import upright
-from heeler.types.arrays import Floats
+from heeler.types.arrays import Warp
 from heeler.types.box import Box
 from heeler.types.detection import Kind
 from heeler.types.estimate import State
@@ -90,7 +90,7 @@ class TargetBelief:
             return Prospect.MISSING
         return Prospect.DETECTED if self.track and not self.track.misses else Prospect.UNDETECTED
 
-    def predict(self, at_s: float, warp: Floats) -> None:
+    def predict(self, at_s: float, warp: Warp) -> None:
         self._trail.predict(at_s, warp)
         if self._trail.unseen_s > TUNING.trail_s and self.in_sight:
             self.recognition.note_outage()
@@ -240,7 +240,7 @@ class TargetBelief:
     def _find_has_held(self, track: PersonTrack, imagined: bool) -> bool:
         """Clothes alone have to go on matching, with the head in view, so that a face can object."""
         at_s, found = track.measurement.picture.at_s, None if imagined else track
-        entering = track.measurement.at_side and self.recognition.looks.faces.quality > 0
+        entering = track.measurement.at_side and self.recognition.has_face
         if entering or not self._find or self._find[0] is not found:
             self._find = found, at_s
         return at_s - self._find[1] >= TUNING.hold_s

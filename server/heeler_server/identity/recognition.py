@@ -28,6 +28,12 @@ class Recognition:
         for known in self.looks, self.settled, self.bystanders:
             known.switch_to(vision)
 
+    @property
+    def has_face(self) -> bool:
+        """The face detector also fires, faintly, on the back of a head."""
+        faces = self.looks.faces
+        return faces.proven >= TUNING.clear_face if self._seen_from_behind else faces.quality > 0
+
     def note_outage(self) -> None:
         """A first frame alone, as after a restart, cannot speak against a face in another light."""
         if len(self.looks.faces.vectors) < 2:
@@ -103,7 +109,7 @@ class Recognition:
         face, picture = track.face_looks, track.measurement.picture
         if face is None or (mine := self.looks.faces.likeness(face.vector)) is None:
             return 0.0
-        known = self.looks.faces.quality if mine > EVEN_FACE else self.looks.faces.proven
+        known = self.looks.faces.quality if mine > EVEN_FACE else self.looks.faces.proven * self.has_face
         weight = TUNING.face_weight * min(face.quality, known) ** 0.7
         if not picture.vision.recognises:  # any turn of the head spoils a match of mere edges
             return 0.0 if theirs is None else weight * min(mine - theirs, 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from heeler.types.arrays import Floats
+from heeler.types.arrays import Warp
 from heeler_server.identity.association import associate
 from heeler_server.identity.camera_motion import CameraMotion
 from heeler_server.identity.measurement import OfferedImage
@@ -18,9 +18,9 @@ class Scene:
         self._camera = CameraMotion()
         self._survey = Survey()
 
-    def predict(self, picture: OfferedImage) -> Floats:
+    def predict(self, picture: OfferedImage, turned: tuple[float, ...] = ()) -> Warp:
         """Brings the tracks to this frame's time. Returns how the camera's motion moved the scene."""
-        warp = self._camera.since_last(picture, [t.trail.body for t in self.tracks if not t.misses])
+        warp = self._camera.since_last(picture, [t.trail.body for t in self.tracks if not t.misses], turned)
         for track in self.tracks:
             track.trail.predict(picture.at_s, warp)
         return warp

@@ -93,7 +93,7 @@ class Session:
         self._vouched = target_id, name.casefold()
 
     def _look(self, offer: Offer, picture: OfferedImage) -> list[PersonTrack]:
-        warp, box, target = self._scene.predict(picture), offer.estimate.box, self._target
+        warp, box, target = self._scene.predict(picture, offer.turned), offer.estimate.box, self._target
         if target is None:  # the box may be round a head or round a body
             foci = [Focus(box, head_on(box)), Focus(body_under(box), box)] if box else []
             return self._scene.look(picture, foci if box and box.h > 1.6 * box.w else foci[::-1])

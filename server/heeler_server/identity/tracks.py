@@ -2,15 +2,17 @@
 
 import math
 
-from heeler.types.arrays import Floats
+from heeler.filtering.motion import carried
+from heeler.types.arrays import Warp
 from heeler.types.box import Box
 from heeler_server.identity.anatomy import body_under, head_on, shifted
-from heeler_server.identity.camera_motion import warped
 from heeler_server.identity.measurement import Embedding, Measurement
 from heeler_server.identity.tuning import TUNING
 
 VELOCITY_S = 0.4
 """The time over which a velocity is averaged."""
+GROWTH_PER_S = 0.3
+"""How fast somebody who comes nearer can grow in the picture, as a share of their height."""
 COAST_S = 1.0
 """A person who is not seen is taken to go on for about this long."""
 
@@ -30,13 +32,13 @@ class Trail:
     def unseen_s(self) -> float:
         return max(self._now_s - self.seen_at_s, 0.0)
 
-    def predict(self, at_s: float, warp: Floats) -> None:
+    def predict(self, at_s: float, warp: Warp) -> None:
         faded = math.exp(-self.unseen_s / COAST_S)
         self._now_s = at_s
         step = self._velocity * COAST_S * (faded - math.exp(-self.unseen_s / COAST_S))
         self._coasted += step
         self.head, self.body = (
-            shifted(warped(b, warp), step.real, step.imag) for b in (self.head, self.body)
+            shifted(carried(b, warp), step.real, step.imag) for b in (self.head, self.body)
         )
 
     def affinity(self, measurement: Measurement, at_most_s: float = math.inf) -> float:
@@ -50,7 +52,7 @@ class Trail:
         if not (measurement.body and self._had_body):
             return False
         mine, seen = self.body, measurement.body.box
-        growth = 1 - TUNING.partial + TUNING.close_s * self.unseen_s
+        growth = 1 - TUNING.partial + GROWTH_PER_S * self.unseen_s
         return min(seen.h - mine.h, mine.y - seen.y) > growth * mine.h
 
     def correct(self, measurement: Measurement) -> complex:

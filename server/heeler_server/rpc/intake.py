@@ -44,7 +44,10 @@ def admit(offer: Offer) -> Image:
     if len(offer.particles) > MAX_PARTICLES:
         raise Refused(Refusal.TOO_LARGE, f"An offer shows at most {MAX_PARTICLES} particles.")
     _require(min(width, height) > 0, "The frame has no size.")
-    check_numbers([offer.captured_at_s, *(value for point in offer.particles for value in point)])
+    _require(len(offer.turned) in (0, 9), "The base's turn is 9 numbers, or none.")
+    check_numbers(
+        [offer.captured_at_s, *offer.turned, *(value for point in offer.particles for value in point)]
+    )
     _check_target(offer.estimate, offer.person)
     if offer.estimate.box:
         check_box(offer.estimate.box, offer.frame_size)

@@ -48,6 +48,8 @@ class Offer:
     """Centres of some of the particles, for the dashboard."""
     lock: LockState = LockState.CHOSEN
     """In this frame. While it is unverified or disputed, the estimate is no evidence of who is who."""
+    turned: tuple[float, ...] = ()
+    """A 3 x 3 homography, row by row: how the base's turns have moved the image since the run began."""
 
 
 class Refusal(StrEnum):

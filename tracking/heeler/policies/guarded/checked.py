@@ -85,7 +85,9 @@ class CheckedTrack(GuardedTrack):
         box = self.estimate.box if self._reached else None
         expected = person.body_of(box) if box else person.hypotheses.predicted(now_s)
         hold = self._hold(now_s)
-        seen = person.lookout.look(self.networks, frame, expected, hold, self._alone(frame))
+        seen = person.lookout.look(
+            self.networks, frame, expected, hold, self._alone(frame), self._schedule.turning(now_s)
+        )
         if seen.body is None:
             self._unsighted_at_s = now_s
             self._look_in_vain(person, frame, box, seen)

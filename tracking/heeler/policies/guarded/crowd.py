@@ -24,6 +24,8 @@ class SeenPerson:
     checked_at_s: float = -math.inf
     in_company_at_s: float = -math.inf
     sightings: int = 1
+    doubted: bool = False
+    """They have failed a check since they last were the target."""
     bystander: bool = False
     """They were seen apart from the target, as a poster or a reflection would be."""
 
@@ -40,6 +42,7 @@ class Crowd:
     def __init__(self) -> None:
         self.present: list[SeenPerson] = []
         """Those of the last look."""
+        self.target: SeenPerson | None = None
         self._absent: list[SeenPerson] = []
 
     def carry(self, warp: Warp) -> None:
@@ -89,13 +92,14 @@ class Crowd:
         for person in self.present:
             person.bystander = person.box.intersection(body) is None
             if person.box == body:
-                person.checked_at_s, person.reachable = -math.inf, True
+                person.checked_at_s, person.reachable, person.doubted = -math.inf, True, False
+                self.target = person
 
     def rule_out(self, body: Box) -> None:
         if person := self.at(body):
             person.bystander = True
 
-    def next_suspect(self, expected: Box, now_s: float) -> SeenPerson | None:
+    def next_suspect(self, expected: Box, now_s: float, rest_s: float) -> SeenPerson | None:
         """Each is due by their nearness, in place and size, times the time since they were last checked."""
 
         def due(person: SeenPerson) -> float:
@@ -107,8 +111,7 @@ class Crowd:
         waiting = (
             person
             for person in self.present
-            if person is under
-            or not (person.bystander or now_s - person.checked_at_s < 2 * TUNING.look_period_s)
+            if person is under or not (person.bystander or now_s - person.checked_at_s < rest_s)
         )
         return max(waiting, key=due, default=None)
 

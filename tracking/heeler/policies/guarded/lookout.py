@@ -99,14 +99,24 @@ class Lookout:
         """The last look was not sure of the target, or found somebody against them."""
         return self._at_risk
 
-    def look(self, networks: Networks, frame: Frame, expected: Box, hold: Hold, alone: bool) -> LookResult:
-        """`expected` is the target's body, as the filter has it or as it is predicted."""
+    def look(
+        self, networks: Networks, frame: Frame, expected: Box, hold: Hold, alone: bool, turning: bool
+    ) -> LookResult:
+        """`expected` is the target's body, as the filter has it or as it is predicted. A `turning` camera
+        passes people too fast for a server to help."""
         assert networks.detector and networks.embedder
-        self._cost = 1 if alone else 1 / HELPED_SHARE
+        self._cost = 1 if alone or (turning and self._at_risk) else 1 / HELPED_SHARE
         now_s, steady = frame.captured_at_s, hold in (Hold.STEADY, Hold.KNOWN)
-        watched, boxes = self._detect(networks.detector, frame, expected, hold)
+        watched, boxes = self._detect(networks.detector, frame, expected, hold, turning)
         self.crowd.update(boxes, now_s, lambda box: steady or self._hypotheses.could_be(box, now_s))
         under = self.crowd.at(expected)
+        if (
+            turning
+            and hold is not Hold.NONE
+            and self.crowd.target in self.crowd.present
+            and under is not self.crowd.target
+        ):
+            under, expected, self._at_risk = self.crowd.target, self.crowd.target.box, True
         clear = self.crowd.is_clear(under.box if under else expected, now_s)
         self._misses = 0 if under else self._misses + 1
         # After a break, a detection of another size or place may be somebody who stepped in unseen.
@@ -135,8 +145,16 @@ class Lookout:
             )
         spent = not self.gallery and self.gallery.embed_one(networks.embedder)
         if spent or not self._embeddings.take(now_s, cost=self._cost):
-            return replace(seen, finding=Presence.UNCHECKED, body=under.box) if under and steady else seen
-        suspect = self.crowd.next_suspect(expected, now_s) if self._at_risk else under
+            return (
+                replace(seen, finding=Presence.UNCHECKED, body=under.box)
+                if under and steady and not under.doubted
+                else seen
+            )
+        suspect = (
+            self.crowd.next_suspect(expected, now_s, 0 if turning else 2 * TUNING.look_period_s)
+            if self._at_risk
+            else under
+        )
         if hold is not Hold.NONE and under is None and (suspect is None or self._misses % 2):
             # The detector misses people who are blurred or half hidden.
             (view,) = networks.embedder.embed(frame.image, [expected])
@@ -162,11 +180,12 @@ class Lookout:
         )
 
     def _detect(
-        self, detector: PersonDetector, frame: Frame, expected: Box, hold: Hold
+        self, detector: PersonDetector, frame: Frame, expected: Box, hold: Hold, turning: bool
     ) -> tuple[Box, list[Box]]:
-        if (hold is Hold.NONE and self._surveys.due(frame.captured_at_s)) or expected.share_in(
-            frame.size
-        ) < 0.2:
+        astray = expected.share_in(frame.size) < 0.2 or (
+            turning and self._misses > 0 and (hold is Hold.NONE or self._misses % 2)
+        )
+        if astray or (hold is Hold.NONE and self._surveys.due(frame.captured_at_s)):
             return survey(detector, frame)
         size_px = WIDE_PX if self._at_risk or hold is Hold.NONE else NARROW_PX
         return look_near(detector, frame, expected, size_px, zoom=1.6 if self._misses % 3 == 1 else 1.0)
@@ -191,7 +210,7 @@ class Lookout:
         under = suspect is self.crowd.at(expected)
         suspect.checked_at_s = now_s
         if not (passes or (hold is Hold.KNOWN and not self._at_risk)):
-            self._at_risk = True
+            self._at_risk = suspect.doubted = True
             unlike = under and self._contested and likeness < TUNING.same_person / 3
             return replace(seen, finding=Presence.STRANGER) if unlike else seen
         reachable = suspect.reachable and self._hypotheses.could_be(suspect.box, now_s)

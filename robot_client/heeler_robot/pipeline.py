@@ -97,7 +97,7 @@ class Pipeline:
         self.pilot.camera_fault = self.motion_check.reason
         if self.tracker.loss_cause == REPLACED:
             self.pilot.note_replacement()
-        self.pilot.note_people(frame, self.tracker.bystanders, self.tracker.suspects)
+        self.pilot.note_people(self.tracker.bystanders, self.tracker.suspects)
         order = self.pilot.steer(frame, estimate, self.lock.state, self.tracker.body)
         base = self.pilot.status() if self.drives else None
         self._tell_server(frame, estimate, base, now_s)

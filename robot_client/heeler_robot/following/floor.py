@@ -64,6 +64,8 @@ class Floor:
         """The last place in that time at which a range sensor or an expected find had them."""
         self.passers: list[Legs] = []
         """Those in the last scan who walk, but for the target."""
+        self.others: list[complex] = []
+        """Those in the last frame, but for the target."""
         self.in_company = False
         """Other people are about, so whatever is in the way will likely move on."""
         self.returns_heard = 0
@@ -98,11 +100,7 @@ class Floor:
                 found_m, own = _hear(person, scan, reading, share) or found_m, person.place(reading.at_s)
             if scan.step_rad and not scan.beam_rad:
                 own = self._scan(scan, reading, own)
-            elif (
-                where
-                and where.hear(scan, reading.pose, self.map, in_company=self.in_company)
-                and where.spread_m < TRACED_M
-            ):
+            elif where and where.hear(scan, reading.pose, self.map) and where.spread_m < TRACED_M:
                 self._trace(Fix(reading.at_s, where.place, TRACED_SD_SHARE * where.spread_m))
             if own is None and where and where.spread_m < 2 * PLACED_M:
                 own = where.place
@@ -139,7 +137,7 @@ class Floor:
         """The camera shows a body there that has not been identified. With nobody else about, and where the
         target may have got to, it is likely theirs."""
         where = self.whereabouts
-        if where and not self.in_company and where.chance_near(place, EXPECTED_M) > EXPECTED_CHANCE:
+        if where and not where.crowded and where.chance_near(place, EXPECTED_M) > EXPECTED_CHANCE:
             where.maybe_at(place)
             if where.spread_m < TRACED_M:
                 self._trace(Fix(at_s, where.place, TRACED_SD_SHARE * where.spread_m))
@@ -155,7 +153,7 @@ class Floor:
         if self._chance:
             self.whereabouts.start_from(self.person, pace_m_s, self._chance)
             self._chance = 0.0
-        self.whereabouts.not_in_view(pose, self._half_view_rad, step_s)
+        self.whereabouts.not_in_view(pose, self._half_view_rad, self.others, step_s)
         if legs := self._theirs:
             x_m, y_m, _ = Pose(legs.place.real, legs.place.imag, 0.0).seen_from(pose)
             legs.faced_s += step_s * (abs(math.atan2(y_m, x_m)) < self._half_view_rad)

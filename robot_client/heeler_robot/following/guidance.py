@@ -103,12 +103,12 @@ class Guidance:
         self.floor.forget_person()
         self._search.cancel()
 
-    def take_back(self) -> None:
-        """The last sightings were of somebody else. Look where the person was before them, and do
-        not search."""
+    def take_back(self, now_s: float) -> None:
+        """The box is on somebody else, so do not search. If it was believed until now, look where the person
+        was before."""
         place, last = self._search.place_before(DRAGGED_S), self._last
         self._search.cancel()
-        if place is not None and last and last.sighting:
+        if place is not None and last and last.sighting and now_s - last.at_s < DRAGGED_S / 2:
             self.floor.forget_person()
             self.floor.person = PersonFilter(place, DRAGGED_SD_M, last.at_s)
             self._last = last._replace(sighting=last.sighting._replace(bearing_rad=0.0))
@@ -119,8 +119,10 @@ class Guidance:
         self.floor.returns_heard = 0
         self._search.forget()
 
-    def note_company(self, now_s: float) -> None:
-        self._company_at_s = now_s
+    def note_others(self, places: list[complex], now_s: float) -> None:
+        """Bodies near by that are not the target."""
+        self.floor.others = places
+        self._company_at_s = now_s if places else self._company_at_s
 
     def note_suspects(self, places: list[complex], now_s: float) -> None:
         """Bodies that may be the lost target."""

@@ -30,8 +30,8 @@ STALL_S = 0.5
 """After this long without a frame, nobody knows how the person left."""
 BLIND_LEVELS, DARK_LEVEL = 5.0, 40
 """A picture whose patches spread less than the first, or are all under the second, shows nothing."""
-NEAR_SHARE = 0.3
-"""Of the picture's height. Somebody who is taller in it is within about 3 m."""
+COMPANY_M = 3.5
+"""People further off are not in the way."""
 VIEW_PERIOD_S = 0.19
 
 
@@ -79,14 +79,18 @@ class Pilot:
             self.turned = turned / np.cbrt(np.linalg.det(turned))
         return warp
 
-    def note_people(self, frame: Frame, bystanders: Sequence[Box], suspects: Sequence[Box]) -> None:
+    def note_people(self, bystanders: Sequence[Box], suspects: Sequence[Box]) -> None:
         """Who else the frame shows: those who are not the target, and those who may be the lost target."""
-        if any(box.h > NEAR_SHARE * frame.size[1] for box in bystanders):
-            self._guidance.note_company(self._now_s)
-        if suspects and self._pose_at_capture:
-            x_m, y_m, heading_rad = self._pose_at_capture
-            offsets = [self.ranging.guess(box, self._lens) * cmath.rect(1, heading_rad) for box in suspects]
-            self._guidance.note_suspects([complex(x_m, y_m) + offset for offset in offsets], self._now_s)
+        if self._pose_at_capture is None:
+            return
+        at, turn = complex(*self._pose_at_capture[:2]), cmath.rect(1, self._pose_at_capture.heading_rad)
+        others, maybe = (
+            [at + turn * self.ranging.guess(box, self._lens) for box in boxes]
+            for boxes in (bystanders, suspects)
+        )
+        self._guidance.note_others([place for place in others if abs(place - at) < COMPANY_M], self._now_s)
+        if maybe:
+            self._guidance.note_suspects(maybe, self._now_s)
 
     def steer(
         self, frame: Frame, estimate: Estimate, lock: LockState, body: Box | None = None
@@ -130,7 +134,7 @@ class Pilot:
 
     def note_replacement(self) -> None:
         """The tracker has found somebody else in its box."""
-        self._guidance.take_back()
+        self._guidance.take_back(self._now_s)
 
     def status(self) -> BaseStatus:
         reading = self._odometry.newest(self._now_s)

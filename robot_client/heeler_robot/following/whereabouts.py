@@ -21,6 +21,7 @@ PACE_SD, HALTS_PER_S, SWERVES_PER_S = 0.12, 0.08, 0.15
 """How far a walker's pace drifts in a second, as a share, and how often they stop or turn sharply."""
 NOTICED_S = 0.3
 """The tracker takes about this long to find somebody who is in plain view."""
+SHOULDER_M = 0.25
 HIDDEN_FOR_S = 2.0
 """How long a particle keeps its guess at whether an unmapped wall hides it."""
 SONAR_FINDS_M, SONAR_MISSES, ECHO_ODDS, ECHO_SD_M = 2.8, 0.35, 6.0, 0.12
@@ -32,8 +33,9 @@ BODY_ODDS, BODY_SD_M = 10.0, 0.3
 """And for a body in the picture that nobody has identified."""
 SURE_CHANCE = 0.75
 """From which a return is taken to be theirs."""
-CROWD_OPACITY_PER_M = 0.15
-"""The rate at which other people cut a line of sight."""
+CROWDED_SHARE, CROWDED_SWERVES_PER_S, CROWDED_ECHO_ODDS = 0.08, 0.5, 3.0
+"""Among people it is one of them, and not a wall, that hides the person, who swerves more often; and an
+echo may be anybody's."""
 BLOCKED_PER_S = 12.0
 """How fast a particle inside an obstacle fades."""
 
@@ -47,6 +49,8 @@ class Whereabouts:
 
     def __init__(self, rng: np.random.Generator, at_s: float) -> None:
         self._rng, self._at_s = rng, at_s
+        self.crowded = False
+        """Other people have been about since the person was lost."""
         self._places = np.zeros(PARTICLES, complex)
         self._courses_rad, self._paces_m_s = np.zeros((2, PARTICLES))
         self._bends_per_m = rng.normal(0, BEND_SD_PER_M, PARTICLES)
@@ -106,7 +110,7 @@ class Whereabouts:
         steps_m = self._paces_m_s * step_s
         kept = np.exp(-steps_m / BEND_M)
         self._bends_per_m = kept * self._bends_per_m + np.sqrt(1 - kept**2) * BEND_SD_PER_M * noise[0]
-        swerves = draws[3] < SWERVES_PER_S * step_s
+        swerves = draws[3] < (CROWDED_SWERVES_PER_S if self.crowded else SWERVES_PER_S) * step_s
         self._courses_rad += self._bends_per_m * steps_m + 2 * noise[1] * swerves
         self._places += steps_m * np.exp(1j * self._courses_rad)
         self._places += 0.08 * math.sqrt(step_s) * (noise[2] + 1j * noise[3])
@@ -114,21 +118,27 @@ class Whereabouts:
         self._paces_m_s = np.where(swerves & (self._paces_m_s < 0.3), 0.3 + draws[2], self._paces_m_s)
         self._shyness = np.where(draws[1] < step_s / HIDDEN_FOR_S, draws[2], self._shyness)
         cells = (robot - floor.corner) / CELL_M, (self._places - floor.corner) / CELL_M
-        clear, blocked = _lines_of_sight(floor.opacities_per_m() + CROWD_OPACITY_PER_M * in_company, *cells)
+        self.crowded |= in_company
+        opacities_per_m = floor.opacities_per_m() * (CROWDED_SHARE if self.crowded else 1.0)
+        clear, blocked = _lines_of_sight(opacities_per_m, *cells)
         self._exposed = clear > self._shyness
         self._weigh(np.exp(-BLOCKED_PER_S * step_s * blocked))
 
-    def not_in_view(self, pose: Pose, half_view_rad: float, step_s: float) -> None:
-        """A frame from this pose did not show them."""
+    def not_in_view(self, pose: Pose, half_view_rad: float, others: list[complex], step_s: float) -> None:
+        """A frame from this pose showed only those others."""
         offsets = (self._places - complex(pose.x_m, pose.y_m)) * cmath.rect(1, -pose.heading_rad)
         in_view = self._exposed & (abs(np.angle(offsets)) < half_view_rad)
+        for other in others:
+            behind = (self._places - other) / cmath.rect(1, cmath.phase(other - complex(pose.x_m, pose.y_m)))
+            covered = abs(behind.imag) < SHOULDER_M * abs(offsets) / abs(other - complex(pose.x_m, pose.y_m))
+            in_view = np.where(covered, behind.real < 2 * SHOULDER_M, in_view)
         self._weigh(np.where(in_view, math.exp(-step_s / NOTICED_S), 1.0))
 
     def maybe_at(self, place: complex) -> None:
         """The camera shows a body there."""
         self._weigh(1 + BODY_ODDS * np.exp(-((abs(self._places - place) / BODY_SD_M) ** 2) / 2))
 
-    def hear(self, ping: Scan, pose: Pose, floor: LocalMap, *, in_company: bool) -> bool:
+    def hear(self, ping: Scan, pose: Pose, floor: LocalMap) -> bool:
         """A sonar's ping, of a reading with this pose. Returns whether the echo was likely theirs."""
         if len(ping.ranges_m) > 1 or (range_m := ping.ranges_m[0]) is None:
             return False
@@ -146,7 +156,7 @@ class Whereabouts:
         mapped = (floor.obstacles(origin, range_m + ECHO_SD_M) - origin) / axis
         explained = ((abs(mapped) > range_m - ECHO_SD_M) & (abs(np.angle(mapped)) < half_rad)).any()
         on_arc = np.exp(-(((fronts_m - range_m) / ECHO_SD_M) ** 2) / 2) * (
-            1.0 if explained or in_company else ECHO_ODDS
+            1.0 if explained else CROWDED_ECHO_ODDS if self.crowded else ECHO_ODDS
         )
         odds = np.where(fronts_m < range_m, SONAR_MISSES, 1.0) + on_arc
         self._weigh(np.where(inside & self._exposed, odds, 1.0))

@@ -43,6 +43,7 @@ NOT_BORNE_OUT = "The server cannot see the target here. Wait for it to find them
 class _Seen(NamedTuple):
     at_s: float
     tracking: bool
+    unverified: bool
 
 
 class _Doubt(NamedTuple):
@@ -124,10 +125,10 @@ class Lock:
         blank = feedback.refusal or feedback.needs_introduction
         if not self._heeds_answers or feedback.target_id != self.target_id or seen is None or blank:
             return
-        if feedback.contradicted and seen.tracking:
+        if feedback.contradicted and seen.tracking and not seen.unverified:
             self._suspend(LockState.DISPUTED, index, CONTRADICTED)
         elif feedback.contradicted and self.state is not LockState.DISPUTED:
-            self._suspend(LockState.UNVERIFIED, index)  # The box was a prediction, and claimed nothing.
+            self._suspend(LockState.UNVERIFIED, index)  # A prediction or a find claims nothing.
         if not applied:
             return
         self._answered_at_s = now_s
@@ -140,9 +141,6 @@ class Lock:
     def update(self, frame: Frame, estimate: Estimate, identified: bool, now_s: float) -> None:
         """Take in the tracker's result for a frame. `identified` is the tracker's own."""
         self._index = frame.index
-        self._frames[frame.index] = _Seen(frame.captured_at_s, estimate.state is State.TRACKING)
-        if len(self._frames) > KEPT_FRAMES:
-            del self._frames[next(iter(self._frames))]
         if estimate.box is None:
             self._unseen_at_index, self._doubt = frame.index, None
 
@@ -152,6 +150,10 @@ class Lock:
             self._suspend(LockState.DISPUTED, -1, NOT_BORNE_OUT)
         elif self.state.may_approach and not identified:
             self._suspend(LockState.UNVERIFIED, frame.index)
+        tracking = estimate.state is State.TRACKING
+        self._frames[frame.index] = _Seen(frame.captured_at_s, tracking, self.state is LockState.UNVERIFIED)
+        if len(self._frames) > KEPT_FRAMES:
+            del self._frames[next(iter(self._frames))]
 
     def _borne_out(self, feedback: Feedback) -> None:
         index, self._doubt = feedback.frame_index, None

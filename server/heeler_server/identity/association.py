@@ -42,12 +42,14 @@ def associate(tracks: list[PersonTrack], seen: Seen, watched: PersonTrack | None
 
     links = assign(affinities, TUNING.least_link)
     crowded = {track: track.trail.body for track in tracks if track.was_sure and track.misses < 2}
+    unseen = [track for row, track in enumerate(tracks) if row not in links and track.was_sure]
     for row, track in enumerate(tracks):
         if row in links:
             measurement = measurements[links[row]]
             recent = track.misses < 2 and track.trail.unseen_s < TUNING.memory_s
             close = recent and track.trail.affinity(measurement, TUNING.close_s) > TUNING.clean_link
             clean = close and not doubtful[row, links[row]]
+            clean &= not any(_is_merged(other, measurement) for other in unseen if track is watched)
             track.extend(measurement, clean=clean and not _may_be_another(track, measurement, crowded))
         elif any(share_inside(track.trail.head, region) > 0.5 for region in seen.regions):
             track.misses += 1
@@ -66,6 +68,12 @@ def _may_be_another(track: PersonTrack, measurement: Measurement, places: dict[P
         return False
     heights = sorted((box.h, before.box.h))
     return heights[0] < TUNING.partial * heights[1] or _by_colours(track, measurement) < 1
+
+
+def _is_merged(other: PersonTrack, measurement: Measurement) -> bool:
+    """Whether somebody in like colours has just vanished into this box, which may now be theirs."""
+    inside = other.trail.unseen_s < TUNING.doubt_s and share_inside(other.trail.body, measurement.box) > 0.6
+    return inside and other.age_s > TUNING.doubt_s and _by_colours(other, measurement) == 1
 
 
 def _rivals(affinities: Floats) -> Floats:

@@ -40,6 +40,8 @@ class Bystanders:
     def __init__(self) -> None:
         self._present: dict[PersonTrack, _Rejection] = {}
         self._gone: list[_Rejection] = []
+        self.in_uniform = False
+        """Several have been seen at once who would pass for the target by their clothes."""
 
     def switch_to(self, vision: Vision) -> None:
         for rejection in [*self._present.values(), *self._gone]:
@@ -91,11 +93,7 @@ class Bystanders:
             self.reject(track, beside=True)
             if track.body_looks:
                 self._present[track].dressed_alike |= looks.of(track).clothes > TUNING.even_clothes
-
-    @property
-    def in_uniform(self) -> bool:
-        """Several have been seen who would pass for the target by their clothes."""
-        return sum(rejection.dressed_alike for rejection in [*self._present.values(), *self._gone]) > 1
+        self.in_uniform |= sum(self._present[track].dressed_alike for track in others) > 1
 
     def reject(self, track: PersonTrack, beside: bool) -> None:
         picture = track.measurement.picture

@@ -7,7 +7,6 @@ import pytest
 
 from heeler.types.box import Box
 from heeler.types.estimate import State
-from heeler.types.frame import Frame
 from heeler.types.lock import LockState
 from heeler_lab.sim.building import CEILING_M, Building
 from heeler_lab.sim.furniture import solid
@@ -136,8 +135,8 @@ def test_the_base_turns_to_somebody_who_may_be_the_lost_person_and_does_not_adva
     rig = PilotRig(person((0, 4 + 4j), (0.1, 4.6 + 4j)), building=Building(open_plan=True), distance_m=2.5)
     rig.run(3, body=True)
     driven_m(rig, 1)
-    before_rad, frame = rig.moment.heading_rad, Frame(0, 0.0, rig.image)
+    before_rad = rig.moment.heading_rad
     for _ in range(10):
-        rig.pilot.note_people(frame, (), [Box(10, 100, 50, 140)])
+        rig.pilot.note_people((), [Box(10, 100, 50, 140)])
         assert driven_m(rig, 0.1) == 0
     assert rig.moment.heading_rad > before_rad + 0.3

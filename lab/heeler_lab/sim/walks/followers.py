@@ -149,7 +149,7 @@ class GeometricFollower:
         others = [box for person in in_view if (box := self._camera.body_box(person))]
         began_s = time.thread_time()
         self.pilot.sense(frame, now_s)
-        self.pilot.note_people(frame, others, ())
+        self.pilot.note_people(others, ())
         order = self.pilot.steer(frame, estimate, lock, estimate.box)
         return FollowerStep(estimate, order, time.thread_time() - began_s)
 

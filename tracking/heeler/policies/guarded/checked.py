@@ -68,7 +68,13 @@ class CheckedTrack(GuardedTrack):
         unsure = self.estimate.confidence < TUNING.doubt or self._unsighted_at_s > self._sighted_at_s
         in_doubt = self.kind is Kind.BODY and (unsure or person.lookout.at_risk)
         lost_for_s = now_s - self._sighted_at_s if self._reached is None else None
-        return self._schedule.due(now_s, alone=alone, in_doubt=in_doubt, lost_for_s=lost_for_s)
+        return self._schedule.due(
+            now_s,
+            alone=alone,
+            in_doubt=in_doubt,
+            lost_for_s=lost_for_s,
+            in_company=person.lookout.crowd.had_company(now_s),
+        )
 
     def _meet(self, frame: Frame, box: Box, vouched: bool = False) -> None:
         """Find out whose face or body is in `box`, and who else is there."""
@@ -101,7 +107,8 @@ class CheckedTrack(GuardedTrack):
             if hold is Hold.LOOSE:
                 assurance.shake()
             fits = seen.finding is Presence.UNCHECKED and seen.body.overlap(expected) >= TUNING.aligned
-            if box and not fits and person.lookout.crowd.had_company(now_s):
+            unfit = not fits and (box or self._schedule.turning(now_s))
+            if unfit and person.lookout.crowd.had_company(now_s):
                 self._unsighted_at_s = now_s
                 return
             if box and not continues:

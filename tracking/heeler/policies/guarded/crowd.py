@@ -1,8 +1,9 @@
-"""The people whom the robot's own looks have found, followed from one look to the next by overlap."""
+"""The people whom the robot's own looks have found, followed from one look to the next."""
 
 import math
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from heeler.filtering import motion
 from heeler.policies.guarded.tuning import TUNING
@@ -11,6 +12,11 @@ from heeler.types.box import Box
 
 MEMORY_S = 3.0
 """How long a person who is not detected again is remembered."""
+SPREADS = (0.25, 0.8), (0.06, 0.3), (0.15, 0.3)
+"""Of a body's middle, its top and its height, as shares of its size: at once, and more for each second."""
+CLOSE_MISFIT = 6.0
+"""Under this, a detection continues a person even if the two boxes hardly overlap."""
+DRIFT_S, PAST_LOOKS = 0.3, 12
 
 
 @dataclass(eq=False)
@@ -23,11 +29,32 @@ class SeenPerson:
     """They first appeared where the target could have got to."""
     checked_at_s: float = -math.inf
     in_company_at_s: float = -math.inf
-    sightings: int = 1
+    sightings: int = 0
     doubted: bool = False
     """They have failed a check since they last were the target."""
     bystander: bool = False
     """They were seen apart from the target, as a poster or a reflection would be."""
+    another: bool = False
+    """The same, however many they have passed since. Only their place and size say that it is still them."""
+    drift_px_s: float = 0.0
+    """To the right, less the camera's own turn."""
+    past: deque[tuple[float, Box]] = field(default_factory=lambda: deque(maxlen=PAST_LOOKS))
+
+    def see(self, box: Box, at_s: float) -> None:
+        if (gone_s := at_s - self.seen_at_s) > 0:
+            moved_px = box.centre[0] - self.box.centre[0]
+            self.drift_px_s += (moved_px - self.drift_px_s * gone_s) / (gone_s + DRIFT_S)
+        self.box, self.seen_at_s, self.sightings = box, at_s, self.sightings + 1
+        self.past.append((at_s, box))
+
+    def misfit(self, box: Box, at_s: float) -> float:
+        """In squared standard deviations. The top of the head tells apart two who overlap."""
+        gone_s, mine = min(at_s - self.seen_at_s, TUNING.missed_s), self.box
+        across = (box.centre[0] - mine.centre[0] - self.drift_px_s * gone_s) / mine.w
+        errors = across, (box.y - mine.y) / mine.h, math.log(box.h / mine.h)
+        return sum(
+            (error / (sd + growth * gone_s)) ** 2 for error, (sd, growth) in zip(errors, SPREADS, strict=True)
+        )
 
 
 def is_clear(body: Box, people: list[Box]) -> bool:
@@ -42,6 +69,7 @@ class Crowd:
     def __init__(self) -> None:
         self.present: list[SeenPerson] = []
         """Those of the last look."""
+        self.looked_at_s = -math.inf
         self.target: SeenPerson | None = None
         self._absent: list[SeenPerson] = []
 
@@ -51,18 +79,37 @@ class Crowd:
 
     def update(self, boxes: list[Box], now_s: float, could_be_target: Callable[[Box], bool]) -> None:
         earlier = [person for person in self.present + self._absent if now_s - person.seen_at_s < MEMORY_S]
-        self.present, self._absent = [], earlier
+        links = _links(earlier, boxes, now_s)
+        self.present, self._absent = [], [person for person in earlier if person not in links.values()]
+        self.looked_at_s = now_s
         for box in boxes:
-            if person := _best_match(earlier, box):
-                earlier.remove(person)
+            if person := links.get(box):
                 if now_s - person.seen_at_s > TUNING.missed_s and person.box.overlap(box) < TUNING.aligned:
-                    person.bystander = False  # anybody may have come to stand near there
-                person.box, person.seen_at_s, person.sightings = box, now_s, person.sightings + 1
+                    person.bystander = person.another = False  # anybody may have come to stand near there
                 if not is_clear(box, boxes):
                     person.bystander, person.reachable = False, person.reachable or could_be_target(box)
-            self.present.append(person or SeenPerson(box, now_s, could_be_target(box)))
+            person = person or SeenPerson(box, now_s, could_be_target(box))
+            person.see(box, now_s)
+            self.present.append(person)
             if any(other.overlap(box) < TUNING.agreement for other in boxes):
-                self.present[-1].in_company_at_s = now_s
+                person.in_company_at_s = now_s
+
+    def target_was(self, body: Box, at_s: float) -> None:
+        """The target was at `body` in an earlier frame. Whoever has been followed from there is them."""
+        if person := self._who_was(body, at_s):
+            self.target, person.another, person.bystander, person.doubted = person, False, False, False
+
+    def target_was_not(self, body: Box, at_s: float) -> None:
+        if person := self._who_was(body, at_s):
+            person.another = True
+
+    def _who_was(self, body: Box, at_s: float) -> SeenPerson | None:
+        def fit(person: SeenPerson) -> float:
+            then_s, box = min(person.past, key=lambda past: abs(past[0] - at_s))
+            return box.overlap(body) if abs(then_s - at_s) < TUNING.look_period_s else 0.0
+
+        person = max(self.present + self._absent, key=fit, default=None)
+        return person if person and fit(person) >= TUNING.aligned else None
 
     def at(self, box: Box) -> SeenPerson | None:
         return _best_match(self.present, box)
@@ -75,11 +122,11 @@ class Crowd:
 
     def others(self, now_s: float) -> list[Box]:
         """Those of a recent look who have been seen apart from the target more than once."""
-        return [one.box for one in self._fresh(now_s) if one.bystander and one.sightings > 1]
+        return [one.box for one in self._fresh(now_s) if one.another and one.sightings > 1]
 
     def suspects(self, now_s: float) -> list[Box]:
         """Those of a recent look who may be the target."""
-        return [one.box for one in self._fresh(now_s) if not one.bystander]
+        return [one.box for one in self._fresh(now_s) if not one.another]
 
     def _fresh(self, now_s: float) -> list[SeenPerson]:
         return [one for one in self.present if now_s - one.seen_at_s < TUNING.missed_s]
@@ -91,6 +138,9 @@ class Crowd:
     def target_is(self, body: Box) -> None:
         for person in self.present:
             person.bystander = person.box.intersection(body) is None
+            person.another = person.box != body and (
+                person.another or is_clear(body, [person.box]) or person.box.overlap(body) < TUNING.agreement
+            )
             if person.box == body:
                 person.checked_at_s, person.reachable, person.doubted = -math.inf, True, False
                 self.target = person
@@ -122,6 +172,21 @@ class Crowd:
             if person.bystander and now_s - person.checked_at_s > MEMORY_S / 2
         )
         return min(due, key=lambda person: person.checked_at_s, default=None)
+
+
+def _links(people: list[SeenPerson], boxes: list[Box], now_s: float) -> dict[Box, SeenPerson]:
+    """The best fitting pairs first. Somebody who was missed in the last look has less claim."""
+    pairs = sorted(
+        (misfit + 4 * min(now_s - person.seen_at_s, 1), row, column)
+        for row, person in enumerate(people)
+        for column, box in enumerate(boxes)
+        if (misfit := person.misfit(box, now_s)) < CLOSE_MISFIT or person.box.overlap(box) >= TUNING.agreement
+    )
+    links: dict[Box, SeenPerson] = {}
+    for _, row, column in pairs:
+        if boxes[column] not in links and people[row] not in links.values():
+            links[boxes[column]] = people[row]
+    return links
 
 
 def _best_match(people: list[SeenPerson], box: Box) -> SeenPerson | None:

@@ -77,6 +77,7 @@ class Lookout:
         self.crowd = Crowd()
         self._hypotheses = hypotheses
         self._embeddings = Allowance(EMBEDDINGS_PER_S, EMBEDDINGS_IN_A_ROW)
+        self._helped = False
         self._cost = 1.0
         """Of an embedding, out of that allowance."""
         self._surveys = Periodic(3 * TUNING.look_period_s)
@@ -90,6 +91,9 @@ class Lookout:
 
     def recognised(self, body: Box, people: list[Box], at_s: float) -> None:
         """Somebody else has found the target at `body`, among `people`."""
+        if at_s < self.crowd.looked_at_s:
+            self.crowd.target_was(body, at_s)
+            return
         self.crowd.update(people, at_s, lambda _: True)
         self.crowd.target_is(body)
         self._at_risk = self._contested = False
@@ -106,6 +110,7 @@ class Lookout:
         passes people too fast for a server to help."""
         assert networks.detector and networks.embedder
         self._cost = 1 if alone or (turning and self._at_risk) else 1 / HELPED_SHARE
+        self._helped = turning and not alone
         now_s, steady = frame.captured_at_s, hold in (Hold.STEADY, Hold.KNOWN)
         watched, boxes = self._detect(networks.detector, frame, expected, hold, turning)
         self.crowd.update(boxes, now_s, lambda box: steady or self._hypotheses.could_be(box, now_s))
@@ -123,8 +128,13 @@ class Lookout:
         replaced = hold is Hold.LOOSE and not (
             under and under.box.overlap(expected) > (1 + TUNING.aligned) / 2
         )
-        hidden = hold is not Hold.NONE and self._is_hidden(expected, boxes)
-        self._contested |= replaced or not clear or hold is Hold.NONE
+        hidden = hold is not Hold.NONE and (
+            self._is_hidden(expected, boxes) or bool(turning and under and under.another)
+        )
+        self._contested |= (
+            replaced or not clear or hold is Hold.NONE or (turning and under is not self.crowd.target)
+        )
+        self._at_risk |= turning and self._contested
         self._at_risk |= hidden or not (steady and under and clear)
         if hold is Hold.KNOWN and under and not self._contested:
             self._at_risk = False
@@ -132,7 +142,7 @@ class Lookout:
         seen = LookResult(Presence.UNKNOWN if under else Presence.NOBODY, watched, boxes)
         if under and not (self._at_risk or self._learning_is_due(now_s)):
             self.crowd.target_is(under.box)
-            if alone:
+            if alone or (turning and self.crowd.had_company(now_s)):
                 self._study(networks, frame, under.box)
             return replace(seen, finding=Presence.HERE, body=under.box, reachable=True)
         if hidden and self.crowd.had_company(now_s):
@@ -206,7 +216,8 @@ class Lookout:
             0.5 if hold is Hold.NONE else 1 if self._contested else 1.5
         )
         passes = likeness + TUNING.continuity * continuity >= TUNING.same_person
-        certain = likeness >= self._certain_likeness
+        passes &= not (suspect.another and self._helped)
+        certain = likeness >= self._certain_likeness + TUNING.margin / 2 * suspect.another
         under = suspect is self.crowd.at(expected)
         suspect.checked_at_s = now_s
         if not (passes or (hold is Hold.KNOWN and not self._at_risk)):

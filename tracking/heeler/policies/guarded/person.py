@@ -14,6 +14,7 @@ from heeler.types.box import Box
 from heeler.types.box_offset import BoxOffset
 from heeler.types.detection import Kind
 from heeler.types.frame import Frame
+from heeler.types.messages import Feedback
 
 PICTURE_PERIOD_S = 1.0
 
@@ -60,6 +61,13 @@ class FollowedPerson:
         self.lookout.recognised(body, people, frame.captured_at_s)
         if is_clear(body, people) and self._keeping.due(frame.captured_at_s):
             self.lookout.gallery.keep(frame.image, body)
+
+    def doubted(self, box: Box, feedback: Feedback, at_s: float) -> None:
+        """The server did not bear out `box`. If it found a body there while others are about, it is theirs."""
+        crowd = self.lookout.crowd
+        there = any(each.box.overlap(box) >= TUNING.aligned for each in feedback.detections)
+        if there and crowd.had_company(at_s):
+            crowd.target_was_not(box, at_s)
 
     def carry(self, warp: Warp) -> None:
         self.hypotheses.carry(warp)

@@ -86,6 +86,8 @@ class GuardedPolicy(CheckedTrack):
             self.memory, self._unproven = TargetMemory(self.settings.bank), feedback.target is None
         held = self._held(moment)
         if self.kind is Kind.BODY and self._reached and self._sighted_at_s > at_s:
+            if self._person and moment.reported and self._assurance.vouched and not feedback.bears_out:
+                self._person.doubted(moment.reported, feedback, at_s)
             if self._confirm_own_sighting(moment, feedback):
                 return
         elif feedback.bears_out:

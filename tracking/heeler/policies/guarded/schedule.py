@@ -6,7 +6,7 @@ from heeler.filtering.smoothing import Allowance
 from heeler.policies.guarded.tuning import TUNING
 
 SOONEST_S = 0.09
-"""Between two looks."""
+"""Between two looks. A turning camera among people needs them all: the filter leaps to a neighbour."""
 DOUBTS_PER_S, DOUBTS_IN_A_ROW = 2, 15
 """The most extra looks that doubts may cost."""
 EAGER_S = 5.0
@@ -28,11 +28,13 @@ class LookSchedule:
     def turning(self, now_s: float) -> bool:
         return now_s - self._turned_at_s < TURNING_S
 
-    def due(self, now_s: float, *, alone: bool, in_doubt: bool, lost_for_s: float | None) -> bool:
+    def due(
+        self, now_s: float, *, alone: bool, in_doubt: bool, lost_for_s: float | None, in_company: bool
+    ) -> bool:
         since_s, turning = now_s - self._looked_at_s, self.turning(now_s)
         if not (alone or turning):
             return False
-        due = since_s >= TUNING.look_period_s
+        due = since_s >= (SOONEST_S if turning and in_company else TUNING.look_period_s)
         if not due and in_doubt and since_s >= SOONEST_S:
             eager = turning and lost_for_s is not None and lost_for_s < EAGER_S
             due = eager or self._doubts.take(now_s)

@@ -92,7 +92,9 @@ class Pipeline:
         self.listen(now_s, commands)
         warp = self.pilot.sense(frame, now_s)
         estimate = self._track(frame, warp)
-        self.lock.update(frame, estimate, self.tracker.identified, now_s)
+        self.lock.update(
+            frame, estimate, self.tracker.identified, now_s, reachable=self.pilot.bears_out_a_find
+        )
         self.motion_check.see(frame, self.pilot.readings, estimate.box)
         self.pilot.camera_fault = self.motion_check.reason
         if self.tracker.loss_cause == REPLACED:

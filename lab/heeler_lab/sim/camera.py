@@ -35,6 +35,9 @@ class SimulatedCamera:
         """Round as much of the body as is within a frame taken now, hidden or not."""
         return self._renderer.body_box(self._seen(0), person)
 
+    def visible_box(self, person: int = 0) -> Box | None:
+        return self._renderer.visible_box(self._seen(0), person)
+
     def visible_share(self, person: int = 0) -> float:
         return self._renderer.visible_share(self._seen(0), person)
 

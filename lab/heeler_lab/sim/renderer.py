@@ -147,22 +147,27 @@ class Renderer:
         left, top, right, bottom = max(min(u), 0), max(min(v), 0), min(max(u), width), min(max(v), height)
         return Box(left, top, right - left, bottom - top) if right - left > 2 and bottom - top > 2 else None
 
+    def visible_box(self, moment: SceneState, index: int) -> Box | None:
+        """The body's box, less what is hidden at its sides."""
+        box, clear = self.body_box(moment, index), np.flatnonzero(self._sight_lines(moment, index)[1][::-1])
+        if box is None or not len(clear):
+            return None
+        left, right = clear[0].item() / len(ACROSS_BODY_M), (clear[-1].item() + 1) / len(ACROSS_BODY_M)
+        return box._replace(x=box.x + left * box.w, w=(right - left) * box.w)
+
     def visible_share(self, moment: SceneState, index: int) -> float:
         """How much of the body's width is in the picture, clear of walls, tall furniture and other people."""
+        ways, clear = self._sight_lines(moment, index)
+        off_rad = abs(np.angle(ways * cmath.rect(1, -moment.heading_rad)))
+        return float((clear & (off_rad < math.radians(self._lens.settings.field_of_view_deg) / 2)).mean())
+
+    def _sight_lines(self, moment: SceneState, index: int) -> tuple[Floats, Floats]:
+        """Directions across the body from right to left, and whether each is clear."""
         offset = moment.stances[index].at - moment.at
         others = np.array([one.at for other, one in enumerate(moment.stances) if other != index], complex)
-        rays = [offset + 1j * across_m * offset / abs(offset) for across_m in ACROSS_BODY_M]
-        ranges_m = ray_ranges_m(
-            self._building.opaque, others, 0.2, moment.at, np.array([r / abs(r) for r in rays])
-        )
-        half_view_rad, unturn = (
-            math.radians(self._lens.settings.field_of_view_deg) / 2,
-            cmath.rect(1, -moment.heading_rad),
-        )
-        return sum(
-            range_m > abs(offset) and abs(cmath.phase(ray * unturn)) < half_view_rad
-            for ray, range_m in zip(rays, ranges_m.tolist(), strict=True)
-        ) / len(rays)
+        rays = offset + 1j * np.array(ACROSS_BODY_M) * offset / abs(offset)
+        ways = rays / abs(rays)
+        return ways, ray_ranges_m(self._building.opaque, others, 0.2, moment.at, ways) > abs(offset)
 
     def _in_fan(self, offset: complex) -> bool:
         return offset.real > NEAREST_M and (complex(offset.real, abs(offset.imag)) / self._fan[-1]).imag < 0.6

@@ -32,6 +32,8 @@ TRACED_S = 2.5
 """For this long after a sighting, a range sensor may move the place where the person was last seen."""
 EXPECTED_M, EXPECTED_CHANCE = 1.0, 0.05
 """A find is where the person may have got to, if there was this chance of their being so near it."""
+REACHED_M, REACHED_CHANCE = 1.5, 0.005
+"""The same for a place that they cannot be ruled out of."""
 UNCHECKED_CHANCES = 0.5, 0.9
 """That an unchecked find is the target, if it was not expected and if it was."""
 LEAST_FIX_SD_M, ASLANT_SHARE = 0.07, 1.5
@@ -58,6 +60,8 @@ class Floor:
         """Whoever the camera last showed."""
         self.expected = False
         """They appeared where the target may have got to."""
+        self.reachable = True
+        """Or at least somewhere that is not ruled out."""
         self.whereabouts: Whereabouts | None = None
         """Of the target, from their last checked sighting until the next."""
         self.traced: complex | None = None
@@ -82,6 +86,11 @@ class Floor:
     def is_placed(self) -> bool:
         """The target is out of the picture, and their place is known."""
         return self.whereabouts is not None and self.whereabouts.spread_m < PLACED_M
+
+    @property
+    def bears_out_a_find(self) -> bool:
+        """Whether whoever the camera last showed could be the target, by where they appeared."""
+        return self.whereabouts is None or (self._chance > 0 and self.reachable)
 
     def forget_person(self) -> None:
         self.person, self.whereabouts, self.traced, self._unchecked = None, None, None, []
@@ -120,6 +129,7 @@ class Floor:
             self.person, self._unchecked, self._chance = PersonFilter(place, along_sd_m, at_s), [], 0.0
         if not self._chance:
             where = self.whereabouts if sighting.range_m else None
+            self.reachable = where is None or where.chance_near(place, REACHED_M) > REACHED_CHANCE
             self.expected = where is not None and where.chance_near(place, EXPECTED_M) > EXPECTED_CHANCE
         self._chance = 1.0 if checked else UNCHECKED_CHANCES[self.expected]
         aslant = ASLANT_SHARE * math.sin(cmath.phase(self.person.velocity) - along_rad)

@@ -127,6 +127,11 @@ class Pilot:
         self.base.drive(order)
         return order
 
+    @property
+    def bears_out_a_find(self) -> bool:
+        """Whether the person could have got to where the last frame showed somebody."""
+        return self._guidance.floor.bears_out_a_find
+
     def forget(self) -> None:
         """The target has changed, so the last one's sizes and heading no longer matter."""
         self.ranging.restart()

@@ -38,8 +38,9 @@ SURE_AFTER = 8
 """A source that has been heard this often has half of its full say in the person's height."""
 LEARNING_GAIN, LEARNING_STEP = 0.02, 0.15
 """How much a sample moves what is learned, and the share by which it counts as off at most."""
-ASPECT_GAIN = 0.5
-"""A box that the side of the picture cuts is widened to its last shape, or its middle would lag behind."""
+ASPECT_GAIN = 0.3
+"""A box that the side of the picture cuts is widened to its last shape, or its middle would lag behind.
+One that narrows elsewhere may be half hidden, so its bearing is unsure."""
 HIDDEN_FEET = 1.3
 """Feet that seem this many times as far off as the head are taken to be behind something."""
 
@@ -127,7 +128,7 @@ class Ranging:
         shown = body and body.intersection(Box(0, 0, *lens.size))
         cut_px = CUT_SHARE * lens.size[1]
         at_side = bool(shown and (shown.x < cut_px or shown.x + shown.w > lens.size[0] - cut_px))
-        whole = shown
+        whole, hidden_px = shown, shown.h * self._aspect - shown.w if shown and not at_side else 0.0
         if shown and at_side:
             width_px = max(self._aspect * shown.h, shown.w)
             whole = shown._replace(x=shown.x - (width_px - shown.w) * (shown.x < cut_px), w=width_px)
@@ -140,7 +141,7 @@ class Ranging:
             self._by_head(ranges, lens, crown_px, 0.15 * box.side, bearing_rad)
         elif shown and not ranges:
             self._by_body(ranges, lens, shown, bearing_rad, at_side)
-        bearing_sd_rad = (0.2 if at_side else 0.06) * box.w / lens.focal_px + 0.005
+        bearing_sd_rad = max((0.2 if at_side else 0.06) * box.w, hidden_px / 2) / lens.focal_px + 0.005
         if not ranges:
             return Sighting(bearing_rad, None, 0.0, bearing_sd_rad, box, None, lens)
         weight = sum(sd_m**-2 for _, sd_m in ranges.values())

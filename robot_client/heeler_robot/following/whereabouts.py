@@ -36,8 +36,8 @@ SURE_CHANCE = 0.75
 CROWDED_SHARE, CROWDED_SWERVES_PER_S, CROWDED_ECHO_ODDS = 0.08, 0.5, 3.0
 """Among people it is one of them, and not a wall, that hides the person, who swerves more often; and an
 echo may be anybody's."""
-BLOCKED_PER_S = 12.0
-"""How fast a particle inside an obstacle fades."""
+BLOCKED_PER_S, NEAREST_M = 12.0, 0.55
+"""How fast a particle fades inside an obstacle, or this near the base."""
 
 
 class Whereabouts:
@@ -58,6 +58,8 @@ class Whereabouts:
         """A particle is hidden unless the chance of a clear line to it is more than this."""
         self._weights = np.full(PARTICLES, 1 / PARTICLES)
         self._exposed = np.ones(PARTICLES, bool)
+        self._faced_s: Floats = np.zeros(PARTICLES)
+        """For how long each has been in plain view."""
 
     def start_from(self, person: PersonFilter, pace_m_s: float, chance: float) -> None:
         """Somebody has just left the picture who is the target with this chance. Their usual pace counts
@@ -70,7 +72,7 @@ class Whereabouts:
         bend_per_m = BEND_SHARE * person.turn_rad_s / max(pace_m_s, SLOW_M_S)
         self._bends_per_m[fresh] = self._rng.normal(bend_per_m, BEND_SD_PER_M, len(fresh))
         self._paces_m_s[fresh] = abs(velocities) / 3 + 2 / 3 * max(pace_m_s, abs(person.velocity))
-        self._exposed[fresh] = True
+        self._exposed[fresh], self._faced_s[fresh] = True, 0.0
 
     @property
     def place(self) -> complex:
@@ -122,6 +124,7 @@ class Whereabouts:
         opacities_per_m = floor.opacities_per_m() * (CROWDED_SHARE if self.crowded else 1.0)
         clear, blocked = _lines_of_sight(opacities_per_m, *cells)
         self._exposed = clear > self._shyness
+        blocked[abs(self._places - robot) < NEAREST_M] = 1
         self._weigh(np.exp(-BLOCKED_PER_S * step_s * blocked))
 
     def not_in_view(self, pose: Pose, half_view_rad: float, others: list[complex], step_s: float) -> None:
@@ -132,6 +135,7 @@ class Whereabouts:
             behind = (self._places - other) / cmath.rect(1, cmath.phase(other - complex(pose.x_m, pose.y_m)))
             covered = abs(behind.imag) < SHOULDER_M * abs(offsets) / abs(other - complex(pose.x_m, pose.y_m))
             in_view = np.where(covered, behind.real < 2 * SHOULDER_M, in_view)
+        self._faced_s = np.where(in_view, self._faced_s + step_s, 0.0)
         self._weigh(np.where(in_view, math.exp(-step_s / NOTICED_S), 1.0))
 
     def maybe_at(self, place: complex) -> None:
@@ -158,7 +162,7 @@ class Whereabouts:
         on_arc = np.exp(-(((fronts_m - range_m) / ECHO_SD_M) ** 2) / 2) * (
             1.0 if explained else CROWDED_ECHO_ODDS if self.crowded else ECHO_ODDS
         )
-        odds = np.where(fronts_m < range_m, SONAR_MISSES, 1.0) + on_arc
+        odds = np.where(fronts_m < range_m, SONAR_MISSES, 1.0) + on_arc * (self._faced_s < 2 * NOTICED_S)
         self._weigh(np.where(inside & self._exposed, odds, 1.0))
         return bool(self._weights @ (inside & (on_arc > 1)) > SURE_CHANCE)
 
@@ -187,6 +191,7 @@ class Whereabouts:
         kept = self._weights.cumsum().searchsorted(marks).clip(0, PARTICLES - 1)
         self._places, self._paces_m_s = self._places[kept], self._paces_m_s[kept]
         self._courses_rad = self._courses_rad[kept] + self._rng.normal(0, 0.1, PARTICLES)
+        self._faced_s, self._exposed = self._faced_s[kept], self._exposed[kept]
         self._bends_per_m, self._shyness = self._bends_per_m[kept], self._shyness[kept]
         self._weights = np.full(PARTICLES, 1 / PARTICLES)
 

@@ -138,13 +138,21 @@ class Lock:
             running = self._doubt if self._doubt and now_s - self._doubt.heard_at_s < DOUBT_GAP_S else None
             self._doubt = _Doubt(running.since_s if running else seen.at_s, now_s)
 
-    def update(self, frame: Frame, estimate: Estimate, identified: bool, now_s: float) -> None:
-        """Take in the tracker's result for a frame. `identified` is the tracker's own."""
+    def update(
+        self, frame: Frame, estimate: Estimate, identified: bool, now_s: float, *, reachable: bool = True
+    ) -> None:
+        """Take in the tracker's result for a frame. `identified` is the tracker's own check, and `reachable` the
+        pilot's."""
         self._index = frame.index
         if estimate.box is None:
             self._unseen_at_index, self._doubt = frame.index, None
 
-        if self.state is LockState.UNVERIFIED and identified and now_s - self._answered_at_s >= SILENCE_S:
+        if (
+            self.state is LockState.UNVERIFIED
+            and identified
+            and reachable
+            and now_s - self._answered_at_s >= SILENCE_S
+        ):
             self.state = self._earned
         if self.state.may_approach and self._doubt and self._doubt.has_lasted(now_s):
             self._suspend(LockState.DISPUTED, -1, NOT_BORNE_OUT)

@@ -113,8 +113,7 @@ class StockFollower:
 
 
 class GeometricFollower:
-    """The real pilot, told where the body is with noise and dropouts. Nothing is drawn, and nobody
-    is mistaken.
+    """The real pilot, told what shows of the body, with noise and dropouts. Nobody is drawn or mistaken.
 
     A hidden person coasts and is then lost, and a re-find is unverified for as long as a server would take.
     """
@@ -158,7 +157,7 @@ class GeometricFollower:
         self._errors = EDGE_MEMORY * self._errors + fresh
         if self._rng.random() < 1 / (FPS * DROPOUT_PERIOD_S):
             self._dropped_until_s = now_s + self._rng.uniform(0, LONGEST_DROPOUT_S)
-        box = self._camera.body_box()
+        box = self._camera.visible_box()
         if box is None or now_s < self._dropped_until_s or self._camera.visible_share() < LEAST_SHARE:
             return None
         edges = np.array([box.x, box.y, box.x + box.w, box.y + box.h])

@@ -1,5 +1,6 @@
 """Altered copies of a sequence. Settings that only suit the original footage fail on these."""
 
+import math
 import random
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
@@ -8,13 +9,15 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import numpy as np
 
-from heeler.types.arrays import Image
+from heeler.types.arrays import Floats, Image
 from heeler.types.box import Box
 from heeler.types.frame import Frame
 from heeler_lab.evaluation.datasets import Sequence
 
 DROPPED_SHARE = 1 / 3
+SHAKE_SHARE, SHAKES_HZ = 0.1, np.array([[1.3, 3.1], [2.1, 3.7]])
 
 
 def mirrored(sequence: Sequence) -> Sequence:
@@ -40,6 +43,37 @@ def dropped(sequence: Sequence) -> Sequence:
     chance = random.Random(0)
     return excerpt(
         sequence, [f.index for f in sequence.frames() if chance.random() > DROPPED_SHARE or not f.index]
+    )
+
+
+def shaken(sequence: Sequence) -> Sequence:
+    """As from a camera in a running hand, which no odometry tells of. It swings by a tenth of the width."""
+    width, height = next(sequence.frames()).size
+    times_s = np.array([frame.captured_at_s for frame in sequence.frames()])
+    swings = np.sin(math.tau * times_s[:, None, None] * SHAKES_HZ).mean(axis=2) * (1, 0.5)
+    shifts = SHAKE_SHARE * width * swings * np.minimum(times_s, 1)[:, None]
+    steps = np.diff(shifts, axis=0, prepend=shifts[:1])
+
+    def paint(frame: Frame) -> Frame:
+        moves = (shifts[frame.index] + share * steps[frame.index] for share in (-0.2, -0.1, 0, 0.1, 0.2))
+        moved = [
+            cv2.warpAffine(
+                frame.image, np.c_[np.eye(2), move], (width, height), borderMode=cv2.BORDER_REPLICATE
+            )
+            for move in moves
+        ]
+        return replace(frame, image=np.mean(moved, axis=0, dtype=np.float32).astype(np.uint8))
+
+    def box(true: Box | None, shift: Floats) -> Box | None:
+        return true and true._replace(x=true.x + shift[0].item(), y=true.y + shift[1].item())
+
+    return replace(
+        sequence,
+        reader=lambda _: map(paint, sequence.frames()),
+        truth=[box(true, shift) for true, shift in zip(sequence.truth, shifts, strict=False)],
+        mouths={
+            index: (x + shifts[index, 0], y + shifts[index, 1]) for index, (x, y) in sequence.mouths.items()
+        },
     )
 
 
@@ -72,6 +106,7 @@ COPIES: dict[str, Callable[[Sequence], Sequence]] = {
     "larger": partial(rescaled, factor=2.0),
     "grey": grey,
     "dropped": dropped,
+    "shaken": shaken,
 }
 
 

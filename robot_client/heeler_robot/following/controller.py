@@ -26,8 +26,9 @@ class FollowSettings(Settings):
     """How briskly `smooth` speeds up. It slows at twice this; a stop is immediate."""
     jerk_m_s3: float = Field(5.0, ge=0.5, le=50)
     """How quickly `smooth` changes its acceleration."""
-    turn_acceleration_rad_s2: float = Field(3.0, gt=0, le=10)
-    """How briskly `smooth` changes its rate of turn."""
+    turn_acceleration_rad_s2: float | None = Field(None, gt=0, le=10)
+    """How briskly `smooth` changes its rate of turn. Unless it is set, it is 3, or 4 at the highest default
+    rate of turn."""
     target_size_m: float | None = Field(None, gt=0, le=3)
     """For an object that nobody carries: the square root of its box's width times its height. Without it
     the robot turns to such a target and does not advance."""
@@ -96,6 +97,10 @@ class Controller(Protocol):
 
 def top_turn_rad_s(settings: FollowSettings, motion: Motion) -> float:
     return min(settings.max_turn_rad_s or math.inf, motion.limits.top_turn_rad_s)
+
+
+def turn_acceleration_rad_s2(settings: FollowSettings, motion: Motion) -> float:
+    return settings.turn_acceleration_rad_s2 or clip(top_turn_rad_s(settings, motion) + 1.8, 3.0, 4.0)
 
 
 def clip(value: float, lowest: float, highest: float) -> float:

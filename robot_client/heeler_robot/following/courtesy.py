@@ -40,8 +40,9 @@ class Courtesy:
             return min((_meeting_m_s(legs, path, motion) for legs in floor.passers), default=math.inf)
         top_m_s = math.inf
         self._patience_s -= motion.step_s
-        if floor.in_company:
-            seen = (returns - motion.at) * unturn
+        if (company := floor.company).discs:
+            theirs = returns if company.in_the_open else np.array(company.shown, complex)
+            seen = (theirs - motion.at) * unturn
             room_m = abs(seen[abs(np.angle(seen)) < ONCOMING_RAD]).min(initial=math.inf) - limits.nose_m
             top_m_s = stopping_m_s(ONCOMING_SHARE * (room_m - PASSER_BY_M), motion) + ONCOMING_M_S
         for point in floor.map.passing.values():

@@ -4,7 +4,14 @@ import cmath
 import math
 
 from heeler_robot.bases.base import Velocity
-from heeler_robot.following.controller import FollowSettings, Goal, Motion, clip, top_turn_rad_s
+from heeler_robot.following.controller import (
+    FollowSettings,
+    Goal,
+    Motion,
+    clip,
+    top_turn_rad_s,
+    turn_acceleration_rad_s2,
+)
 from heeler_robot.following.situation import REACTION_S, stoppable_m_s
 
 BEARING_GAIN_PER_S = 3.0
@@ -32,7 +39,7 @@ def face_toward(goal: Goal, motion: Motion, settings: FollowSettings) -> float:
     sweep_rad_s = (goal.velocity * offset.conjugate()).imag / max(abs(offset), NEAREST_SWEEP_M) ** 2
     error_rad = bearing_rad(goal.watch, motion) - LATENCY_S * (motion.velocity.turn_rad_s - sweep_rad_s)
     error_rad -= clip(error_rad, -CLOSE_ENOUGH_RAD, CLOSE_ENOUGH_RAD)
-    most_rad_s = math.sqrt(settings.turn_acceleration_rad_s2 * abs(error_rad))
+    most_rad_s = math.sqrt(turn_acceleration_rad_s2(settings, motion) * abs(error_rad))
     return sweep_rad_s + clip(BEARING_GAIN_PER_S * error_rad, -most_rad_s, most_rad_s)
 
 
@@ -76,6 +83,6 @@ class Easing:
 
     def _turned(self, wish_rad_s: float, motion: Motion) -> float:
         top = top_turn_rad_s(self._settings, motion)
-        change = self._settings.turn_acceleration_rad_s2 * motion.step_s
+        change = turn_acceleration_rad_s2(self._settings, motion) * motion.step_s
         self.turn_rad_s += clip(clip(wish_rad_s, -top, top) - self.turn_rad_s, -change, change)
         return self.turn_rad_s

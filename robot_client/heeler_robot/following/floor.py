@@ -8,6 +8,7 @@ import numpy as np
 from heeler.types.arrays import Floats
 from heeler.types.floor import MOST_POINTS, FloorView, Point
 from heeler_robot.bases.base import Pose, Reading, Scan
+from heeler_robot.following.company import WALLS_M, Company
 from heeler_robot.following.legs import Legs, LegTracker
 from heeler_robot.following.local_map import PERSON_M, LocalMap
 from heeler_robot.following.person_filter import LEGS_M, LONGEST_GAP_S, PersonFilter
@@ -39,6 +40,8 @@ UNCHECKED_CHANCES = 0.5, 0.9
 LEAST_FIX_SD_M, ASLANT_SHARE = 0.07, 1.5
 """An error in range moves the trail sideways only if the person crosses the line of sight. It counts for more
 than itself, since the next frames repeat it."""
+DODGING_SD_M = 0.3
+"""Somebody who makes way for another may brush a wall, so their trail proves less."""
 SIDE_MARGIN_RAD = 0.05
 """Somebody this near the side of the picture may be missed."""
 UNRECOGNISED_S = 1.2
@@ -68,10 +71,7 @@ class Floor:
         """The last place in that time at which a range sensor or an expected find had them."""
         self.passers: list[Legs] = []
         """Those in the last scan who walk, but for the target."""
-        self.others: list[complex] = []
-        """Those in the last frame, but for the target."""
-        self.in_company = False
-        """Other people are about, so whatever is in the way will likely move on."""
+        self.company = Company()
         self.returns_heard = 0
         """How often the range sensors have found the present target where the camera shows them."""
         self._half_view_rad = math.radians(field_of_view_deg) / 2 - SIDE_MARGIN_RAD
@@ -92,6 +92,10 @@ class Floor:
         """Whether whoever the camera last showed could be the target, by where they appeared."""
         return self.whereabouts is None or (self._chance > 0 and self.reachable)
 
+    def roll(self, robot: complex, step_s: float) -> None:
+        self.map.roll(robot, step_s, self.company.discs)
+        self.company.survey(self.map.obstacles(robot, WALLS_M))
+
     def forget_person(self) -> None:
         self.person, self.whereabouts, self.traced, self._unchecked = None, None, None, []
 
@@ -100,7 +104,9 @@ class Floor:
         person, where, found_m = self.person, self.whereabouts, None
         since_s = reading.at_s - person.seen_at_s if person else math.inf
         if where:
-            where.advance(self.map, complex(*reading.pose[:2]), reading.at_s, in_company=self.in_company)
+            where.advance(
+                self.map, complex(*reading.pose[:2]), reading.at_s, crowded=self.company.in_the_open
+            )
         for scan in reading.scans:
             self.returns.add(scan, reading.pose, reading.at_s)
             own = None
@@ -133,7 +139,8 @@ class Floor:
             self.expected = where is not None and where.chance_near(place, EXPECTED_M) > EXPECTED_CHANCE
         self._chance = 1.0 if checked else UNCHECKED_CHANCES[self.expected]
         aslant = ASLANT_SHARE * math.sin(cmath.phase(self.person.velocity) - along_rad)
-        fix = Fix(at_s, place, math.hypot(aslant * along_sd_m, LEAST_FIX_SD_M))
+        dodging = not self.company.in_the_open and self.company.may_be(np.array([place])).any()
+        fix = Fix(at_s, place, math.hypot(aslant * along_sd_m, DODGING_SD_M if dodging else LEAST_FIX_SD_M))
         self._unchecked = [*self._unchecked[-UNCHECKED_FIXES:], fix]
         self.map.see_across(complex(pose.x_m, pose.y_m), place)
         if checked or self.expected:
@@ -147,7 +154,11 @@ class Floor:
         """The camera shows a body there that has not been identified. With nobody else about, and where the
         target may have got to, it is likely theirs."""
         where = self.whereabouts
-        if where and not where.crowded and where.chance_near(place, EXPECTED_M) > EXPECTED_CHANCE:
+        if (
+            where
+            and not (where.crowded or self.company.discs)
+            and where.chance_near(place, EXPECTED_M) > EXPECTED_CHANCE
+        ):
             where.maybe_at(place)
             if where.spread_m < TRACED_M:
                 self._trace(Fix(at_s, where.place, TRACED_SD_SHARE * where.spread_m))
@@ -163,7 +174,7 @@ class Floor:
         if self._chance:
             self.whereabouts.start_from(self.person, pace_m_s, self._chance)
             self._chance = 0.0
-        self.whereabouts.not_in_view(pose, self._half_view_rad, self.others, step_s)
+        self.whereabouts.not_in_view(pose, self._half_view_rad, self.company.shown, step_s)
         if legs := self._theirs:
             x_m, y_m, _ = Pose(legs.place.real, legs.place.imag, 0.0).seen_from(pose)
             legs.faced_s += step_s * (abs(math.atan2(y_m, x_m)) < self._half_view_rad)

@@ -1,5 +1,6 @@
 """What the base should do about the person, as far as the lock allows: follow, search, look or stand."""
 
+import cmath
 import math
 from typing import NamedTuple
 
@@ -24,8 +25,9 @@ DRAGGED_S, DRAGGED_SD_M = 1.0, 0.4
 """How long a box may have been on a passer-by before the tracker noticed, and how unsure that leaves it."""
 PAUSE_AFTER_LOSS_S = 0.5
 """The base comes to rest before it looks round, unless the person is making for the side."""
-PASSING_M, PASSING_M_S = 1.4, 0.5
-"""Somebody who leaves the picture from so near, and so fast while the base is not, is walking past it."""
+PASSED_RAD, PASSED_WEIGHT = 1.3, 0.4
+"""Somebody who is this far round from the last sighting, and this likely in the open, has walked past the
+base. A turn finds them, and a drive does not."""
 DETOUR_S, TURNING_AWAY_RAD2_S = 1.3, 0.1
 """The base goes on for this long after its own way round something has turned it from the person."""
 CLOSE_BY_M = 1.35
@@ -34,8 +36,6 @@ CHECKING_S = 0.65
 """A find where the person was expected does not halt a search for this long, in which it is checked."""
 GLANCE_S = 1.2
 """A detection that may be the lost target is faced for this long."""
-COMPANY_S = 3.0
-"""For this long after somebody else was seen near by, they may be beside the base."""
 EDGE_MARGIN_RAD = math.radians(8)
 """Somebody last seen this near the side of the picture left it there."""
 HIDDEN_WEIGHT = 0.05
@@ -89,7 +89,7 @@ class Guidance:
         self._last: Percept | None = None
         """The newest with a sighting."""
         self._lost_at_s: float | None = None
-        self._company_at_s = self._refound_at_s = self._turned_away_at_s = -math.inf
+        self._refound_at_s = self._turned_away_at_s = -math.inf
         self._glance: _Glance | None = None
         self._sensors = 0
         self._unseen = self._screened = False
@@ -119,11 +119,6 @@ class Guidance:
         self.floor.returns_heard = 0
         self._search.forget()
 
-    def note_others(self, places: list[complex], now_s: float) -> None:
-        """Bodies near by that are not the target."""
-        self.floor.others = places
-        self._company_at_s = now_s if places else self._company_at_s
-
     def note_suspects(self, places: list[complex], now_s: float) -> None:
         """Bodies that may be the lost target."""
         last, where = self._glance, self.floor.whereabouts
@@ -137,8 +132,7 @@ class Guidance:
 
     def update(self, percept: Percept, readings: list[Reading], motion: Motion, now_s: float) -> None:
         floor, sighting, at_s = self.floor, percept.sighting, percept.at_s
-        floor.in_company = now_s - self._company_at_s < COMPANY_S
-        floor.map.roll(motion.at, motion.step_s, in_company=floor.in_company)
+        floor.roll(motion.at, motion.step_s)
         self._lost_at_s = None if percept.held else now_s if self._lost_at_s is None else self._lost_at_s
         self._screened = self._on_a_passer_by(percept)
         sighting = None if self._screened else sighting
@@ -222,10 +216,11 @@ class Guidance:
         person, last = self.floor.person, self._last and self._last.sighting
         assert person and last and self._last
         at_edge, seen_at = self._at_edge(last), person.place(person.seen_at_s)
-        if at_edge and self._passed_by(person, motion):
-            self._search.cancel()
-            return None
-        if percept.blind or not last.range_m:
+        round_rad = cmath.phase(
+            (likely - motion.at) * ((self.floor.traced or seen_at) - motion.at).conjugate()
+        )
+        passed = abs(round_rad) > PASSED_RAD and goal.watch_weight > PASSED_WEIGHT
+        if passed or percept.blind or not last.range_m:
             return None
         if last.range_m < CLOSE_BY_M and not at_edge and goal.unseen_s < HEARD_AFTER_S + COAST_S / 2:
             room_m = abs(seen_at - motion.at) - 0.9 * self._settings.distance_m
@@ -271,17 +266,6 @@ class Guidance:
         at, unseen_s = complex(*percept.pose[:2]), percept.at_s - person.seen_at_s
         expected_m = min(abs(person.place(at_s) - at) for at_s in (percept.at_s, person.seen_at_s))
         return unseen_s < LONGEST_GAP_S and sighting.range_m < NEARER_SHARE * expected_m
-
-    def _passed_by(self, person: PersonFilter, motion: Motion) -> bool:
-        """Whether they were last seen hurrying past, so that a turn finds them and a drive does not."""
-        assert self._last
-        offset = person.place(person.seen_at_s) - complex(*self._last.pose[:2])
-        coming = (person.velocity * offset.conjugate()).real < 0
-        return (
-            abs(offset) < PASSING_M
-            and coming
-            and self._search.pace_m_s > PASSING_M_S > motion.velocity.speed_m_s
-        )
 
     def _at_edge(self, sighting: Sighting) -> bool:
         return abs(sighting.bearing_rad) > self._edge_rad

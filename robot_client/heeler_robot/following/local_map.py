@@ -6,6 +6,7 @@ put on the part of its arc where nobody has walked. So a doorway stays open alth
 
 import cmath
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -43,7 +44,7 @@ NEAR_M, NEAR_S, NEAR_ODDS = 0.45, 0.55, 2.0
 """An echo from within so far, plus so long at the base's top speed, is believed at once. It outlasts five
 pings that miss it. Nearer brushes more furniture; further closes more doorways."""
 FORGETTING_S, FORGETTING_IN_COMPANY_S = 30.0, 0.8
-"""Over this time an obstacle fades. Among people, most of those that are not heard again have walked off."""
+"""Over this time an obstacle fades. Near people, most of those that are not heard again have walked off."""
 
 OPACITIES_PER_M = 8.0, 0.35
 """How much the view is blocked by an obstacle, which may be low, and by floor not known to be free."""
@@ -114,11 +115,15 @@ class LocalMap:
             return strays * (self.odds[window] > FREE)
         return strays * np.where(self.odds[window] > SURELY_FREE, 1, SONAR_DOUBT)
 
-    def roll(self, robot: complex, step_s: float, *, in_company: bool = False) -> None:
-        """Keep the robot near the middle, and let old evidence fade."""
+    def roll(self, robot: complex, step_s: float, people: Sequence[tuple[complex, float]] = ()) -> None:
+        """Keep the robot near the middle, and let old evidence fade. Others may be in the discs `people`."""
         self.odds *= 1 - step_s / FORGETTING_S
-        if in_company:
-            self.odds -= self.odds.clip(0) * (step_s / FORGETTING_IN_COMPANY_S)
+        if people:
+            theirs = np.zeros((CELLS, CELLS), np.uint8)
+            for place, radius_m in people:
+                cell = (place - self.corner) / CELL_M
+                cv2.circle(theirs, (int(cell.real), int(cell.imag)), round(radius_m / CELL_M), 1, cv2.FILLED)
+            self.odds -= self.odds.clip(0) * theirs * np.float32(step_s / FORGETTING_IN_COMPANY_S)
         offset = robot - self.corner - (1 + 1j) * CELLS * CELL_M / 2
         if abs(offset) > RECENTRE_M:
             across, up = round(offset.real / CELL_M), round(offset.imag / CELL_M)

@@ -88,7 +88,9 @@ class Pilot:
             [at + turn * self.ranging.guess(box, self._lens) for box in boxes]
             for boxes in (bystanders, suspects)
         )
-        self._guidance.note_others([place for place in others if abs(place - at) < COMPANY_M], self._now_s)
+        self._guidance.floor.company.see(
+            [place for place in others if abs(place - at) < COMPANY_M], self._now_s
+        )
         if maybe:
             self._guidance.note_suspects(maybe, self._now_s)
 

@@ -154,7 +154,10 @@ class Ranging:
         bearing_rad = lens.bearing_rad(body)
         slope = _slope(lens, body.y, bearing_rad)
         by_width_m = math.exp(self._width.log) * lens.focal_px / body.w
-        return cmath.rect(self._rise_m(lens) / slope if slope > FLATTEST else by_width_m, bearing_rad)
+        range_m = self._rise_m(lens) / slope if slope > FLATTEST else by_width_m
+        return cmath.rect(
+            range_m if body.y > CUT_SHARE * lens.size[1] else min(range_m, by_width_m), bearing_rad
+        )
 
     def _by_body(
         self, ranges: dict[str, tuple[float, float]], lens: Lens, body: Box, bearing_rad: float, at_side: bool

@@ -7,7 +7,15 @@ import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import ORIGIN, PIONEER_LIMITS, Pose, Scan, Velocity
-from heeler_robot.following.controller import FollowSettings, Goal, Motion, Steering, clip, top_turn_rad_s
+from heeler_robot.following.controller import (
+    FollowSettings,
+    Goal,
+    Motion,
+    Steering,
+    clip,
+    top_turn_rad_s,
+    turn_acceleration_rad_s2,
+)
 from heeler_robot.following.courtesy import Courtesy
 from heeler_robot.following.easing import Easing, bearing_rad, face_toward
 from heeler_robot.following.floor import Floor
@@ -26,6 +34,8 @@ FRAME_MARGIN_RAD = math.radians(13)
 """Between the person's middle and the side of the picture."""
 REACH_M, SURE_RETURN_M, NEAR_RETURNS = 3.5, 0.6, 24
 """A raw return within the second is an obstacle where it seems to be, since the beam is still narrow."""
+FACING_SHARE = 0.6
+"""Of the person's direction in the last aim of a search. More swings the base on into a wall."""
 CREEP_M_S = 0.02
 SUDDEN_M_S = 0.3
 """A base this much too fast for a passer-by brakes at once, without easing into it."""
@@ -40,6 +50,8 @@ COMPANY_OPENNESS, COMPANY_WEIGHT = 2.0, 8.0
 """Somebody who leaves the picture among others is hard to find again, so their view counts for more."""
 AT_HEEL_M, FACE_OPENNESS, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
 """A face soon leaves the picture, so within that gap beyond the following distance it has this weight."""
+
+BODY_OUTLINE = 0.18 * np.exp(1j * np.linspace(0, math.tau, 6, endpoint=False))
 
 CLOSE = "the person is close enough"
 CROSSING = "somebody is crossing, or something has been put in the way"
@@ -87,12 +99,15 @@ class SmoothController:
         return Steering(easing.drive(wish, motion), None if wish.speed_m_s else waiting, path)
 
     def _returns(self, goal: Goal, motion: Motion) -> Floats:
-        """By odometry, and without the person's own."""
+        """By odometry, without the person's own, and with others who are close in the picture."""
         seen = self._floor.returns.points(Pose(motion.at.real, motion.at.imag, 0.0), REACH_M)
         returns = motion.at + seen.ravel()
         if goal.sighting or self._floor.is_placed:
-            return returns[abs(returns - goal.watch) > PERSON_M + 0.3 * abs(goal.velocity)]
-        return returns
+            returns = returns[abs(returns - goal.watch) > PERSON_M + 0.3 * abs(goal.velocity)]
+        return np.append(
+            returns,
+            [place + BODY_OUTLINE for place in self._floor.company.shown if abs(place - motion.at) < 1.0],
+        )
 
     def _standing_turn_rad_s(self, goal: Goal, motion: Motion) -> float:
         if motion.velocity.speed_m_s > ROLLING_M_S:
@@ -104,7 +119,7 @@ class SmoothController:
 
     def _situation(self, way: PlannedPath, top_m_s: float, goal: Goal, motion: Motion) -> Situation:
         settings, limits = self._settings, motion.limits
-        openness = COMPANY_OPENNESS if self._floor.in_company else _openness(way, goal, motion)
+        openness = COMPANY_OPENNESS if self._floor.company.in_the_open else _openness(way, goal, motion)
         return Situation(
             at=motion.at - way.origin,
             heading_rad=float(motion.heading_rad),
@@ -115,7 +130,7 @@ class SmoothController:
             watch=goal.watch - way.origin,
             watch_velocity=complex(goal.velocity),
             stand_off_m=goal.stand_off_m + CLOSE_ENOUGH_M,
-            watch_weight=goal.watch_weight * (COMPANY_WEIGHT if self._floor.in_company else 1.0),
+            watch_weight=goal.watch_weight * (COMPANY_WEIGHT if self._floor.company.in_the_open else 1.0),
             centring=goal.watch_weight * openness * goal.top_speed_m_s,
             unseen_s=min(goal.unseen_s, 3.0),
             widest_rad=self._widest_rad,
@@ -123,7 +138,7 @@ class SmoothController:
             top_turn_rad_s=float(top_turn_rad_s(settings, motion)),
             acceleration_m_s2=settings.acceleration_m_s2,
             braking_m_s2=float(min(limits.braking_m_s2, 2 * settings.acceleration_m_s2)),
-            turn_acceleration_rad_s2=settings.turn_acceleration_rad_s2,
+            turn_acceleration_rad_s2=turn_acceleration_rad_s2(settings, motion),
             radius_m=float(limits.radius_m),
             blind_s=min(blind_s(limits), 10.0),
             person_gap_m=person_gap_m(0.0, limits, PERSON_CLEARANCE_M),
@@ -140,7 +155,7 @@ def warm_up_planner() -> None:
     floor.person = PersonFilter(2 + 0j, 0.1, 0.0)
     floor.miss(ORIGIN, 0.0, 0.1, 0.0)
     assert floor.whereabouts
-    floor.whereabouts.advance(floor.map, 0j, 0.1, in_company=False)
+    floor.whereabouts.advance(floor.map, 0j, 0.1, crowded=False)
     motion = Motion(0j, 0.0, Velocity.ZERO, PIONEER_LIMITS, 0.1)
     SmoothController(FollowSettings(), floor, 70).steer(Goal(2 + 0j, 0j, 1.0, 0.4, 2 + 0j), motion)
 
@@ -150,7 +165,9 @@ def _extended(path: Floats, goal: Goal) -> Floats:
     if not goal.searching:
         return path
     onward = cmath.rect(1, cmath.phase(goal.place - path[-4:][0]))
-    onward += (goal.watch - goal.place) / (abs(goal.watch - goal.place) + 0.5)
+    onward += (
+        goal.watch_weight * FACING_SHARE * (goal.watch - goal.place) / (abs(goal.watch - goal.place) + 0.5)
+    )
     return np.append(path, goal.place + onward * np.array([0.2, 0.4, 0.7]))
 
 

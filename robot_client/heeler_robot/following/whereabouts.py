@@ -19,6 +19,8 @@ COURSE_LAG_S, BEND_SHARE = 0.3, 0.6
 """How far the filter's course is behind a walker's who turns, and how much of that turn goes on."""
 PACE_SD, HALTS_PER_S, SWERVES_PER_S = 0.12, 0.08, 0.15
 """How far a walker's pace drifts in a second, as a share, and how often they stop or turn sharply."""
+SLOWING_SHARE = 0.15
+"""Of those who go out of view, so many were just stopping."""
 NOTICED_S = 0.3
 """The tracker takes about this long to find somebody who is in plain view."""
 SHOULDER_M = 0.25
@@ -72,6 +74,7 @@ class Whereabouts:
         bend_per_m = BEND_SHARE * person.turn_rad_s / max(pace_m_s, SLOW_M_S)
         self._bends_per_m[fresh] = self._rng.normal(bend_per_m, BEND_SD_PER_M, len(fresh))
         self._paces_m_s[fresh] = abs(velocities) / 3 + 2 / 3 * max(pace_m_s, abs(person.velocity))
+        self._paces_m_s[fresh] *= np.minimum(self._rng.random(len(fresh)) / SLOWING_SHARE, 1)
         self._exposed[fresh], self._faced_s[fresh] = True, 0.0
 
     @property
@@ -103,7 +106,7 @@ class Whereabouts:
         weights = weights * shown[(shown @ weights / (1 + 0.3 * abs(turns_rad))).argmax()]
         return complex(weights @ self._places / weights.sum())
 
-    def advance(self, floor: LocalMap, robot: complex, at_s: float, *, in_company: bool) -> None:
+    def advance(self, floor: LocalMap, robot: complex, at_s: float, *, crowded: bool) -> None:
         step_s, rng = min(max(at_s - self._at_s, 0.0), 0.5), self._rng
         self._at_s = max(at_s, self._at_s)
         if self._weights @ self._weights > 2 / PARTICLES:
@@ -120,7 +123,7 @@ class Whereabouts:
         self._paces_m_s = np.where(swerves & (self._paces_m_s < 0.3), 0.3 + draws[2], self._paces_m_s)
         self._shyness = np.where(draws[1] < step_s / HIDDEN_FOR_S, draws[2], self._shyness)
         cells = (robot - floor.corner) / CELL_M, (self._places - floor.corner) / CELL_M
-        self.crowded |= in_company
+        self.crowded |= crowded
         opacities_per_m = floor.opacities_per_m() * (CROWDED_SHARE if self.crowded else 1.0)
         clear, blocked = _lines_of_sight(opacities_per_m, *cells)
         self._exposed = clear > self._shyness

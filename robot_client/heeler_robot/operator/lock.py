@@ -141,8 +141,7 @@ class Lock:
     def update(
         self, frame: Frame, estimate: Estimate, identified: bool, now_s: float, *, reachable: bool = True
     ) -> None:
-        """Take in the tracker's result for a frame. `identified` is the tracker's own check, and `reachable` the
-        pilot's."""
+        """Take in the tracker's result for a frame. `identified` is its check, `reachable` the pilot's."""
         self._index = frame.index
         if estimate.box is None:
             self._unseen_at_index, self._doubt = frame.index, None

@@ -14,6 +14,8 @@ COVERED_RAD = math.radians(15)
 """Unless some beam this close to straight ahead has measured, the base is blind."""
 TOO_CLOSE_M = 0.25
 """Near the least that a sonar can read, so the obstacle may be closer than such a return says."""
+TOUCHING_M, SHOULDER_RAD = 0.19, math.radians(60)
+"""A sonar reads this for anything that touches it, which so blocks an advance from further round."""
 LINGERING_M, LINGERING_S = 0.5, 1.2
 """A sonar's echo from this near counts for this long. A post or a leg answers only some pings."""
 AHEAD_RAD = math.radians(40)
@@ -42,6 +44,7 @@ class Obstacles:
         ranges_m, headings = ranges_m[measured], scan.headings_rad[measured]
         off_ahead = abs(np.angle(np.exp(1j * headings)))
         too_close = (ranges_m < TOO_CLOSE_M) & (off_ahead < AHEAD_RAD)
+        too_close |= (ranges_m < TOUCHING_M) & (off_ahead < SHOULDER_RAD) & bool(scan.beam_rad)
         too_close |= (ranges_m == 0) & (off_ahead < FRONT_RAD)
         bearings = headings[:, None]
         if scan.beam_rad:

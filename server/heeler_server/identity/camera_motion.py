@@ -23,7 +23,7 @@ class CameraMotion:
         self._turned: tuple[float, ...] = ()
 
     def since_last(self, picture: OfferedImage, people: Iterable[Box], turned: tuple[float, ...]) -> Warp:
-        """In the robot's pixels. `people` are where they were in the frame before. `turned` is the offer's."""
+        """In the robot's pixels. `people` are as they were in the frame before. `turned` is the offer's."""
         then, self._turned = self._turned, turned
         if then and turned and then != turned:
             self._before = None

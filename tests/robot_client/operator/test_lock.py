@@ -106,9 +106,11 @@ def test_a_dispute_outlasts_silence_a_like_back_and_the_robots_own_check():
     assert rig.run(1, "here")[-1] is LockState.CHOSEN
 
 
-def test_a_contradicted_prediction_is_a_break_and_no_dispute():
+def test_a_contradicted_prediction_or_find_is_a_break_and_only_a_trusted_track_is_disputed():
     rig = Rig().take()
     assert rig.run(1, "contradicted", "coasting")[-1] is LockState.UNVERIFIED
+    assert set(rig.run(1, "contradicted")) == {LockState.UNVERIFIED}
+    assert rig.run(1, "here")[-1] is LockState.CHOSEN
     assert rig.run(1, "contradicted")[-1] is LockState.DISPUTED
     assert set(rig.run(1, "contradicted", "coasting")) == {LockState.DISPUTED}
 

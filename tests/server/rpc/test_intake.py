@@ -54,6 +54,8 @@ def test_a_scaled_down_grey_frame_is_admitted_in_colour(frame_size):
         ({"frame_size": (480, 640)}, Refusal.BAD_VALUE),
         ({"captured_at_s": math.inf}, Refusal.BAD_VALUE),
         ({"particles": ((math.nan, 0),)}, Refusal.BAD_VALUE),
+        ({"turned": (1.0, 0.0)}, Refusal.BAD_VALUE),
+        ({"turned": (math.nan,) * 9}, Refusal.BAD_VALUE),
         ({"person": "a\nb"}, Refusal.BAD_VALUE),
         ({"introduces": True}, Refusal.BAD_VALUE),
         (seen(), Refusal.BAD_VALUE),

@@ -31,7 +31,7 @@ SONAR_LIFE_S = 0.8
 """A real ring fires one transducer every 40 ms, so this allows each to miss a turn."""
 BRAKING_M_S2 = 1.0
 ACCELERATION_MM_S2 = 1000
-TURN_ACCELERATION_DEG_S2 = 170
+TURN_ACCELERATION_DEG_S2 = 230
 
 STOP = command(Op.STOP)
 CLOSE = command(Op.CLOSE, 1)

@@ -14,8 +14,11 @@ from heeler.types.frame import Frame
 NARROW_PX, WIDE_PX = (128, 128), (192, 160)
 SURVEY_AREA_PX = 256 * 192
 
+People = dict[Box, float]
+"""Each body, and the detector's score for it."""
 
-def survey(detector: PersonDetector, frame: Frame) -> tuple[Box, list[Box]]:
+
+def survey(detector: PersonDetector, frame: Frame) -> tuple[Box, People]:
     """The whole frame, and the people who are large enough to be found in it."""
     whole = Box(0, 0, *frame.size)
     return _detect(detector, frame, whole, min(math.sqrt(SURVEY_AREA_PX / whole.area), 2.0))
@@ -23,7 +26,7 @@ def survey(detector: PersonDetector, frame: Frame) -> tuple[Box, list[Box]]:
 
 def look_near(
     detector: PersonDetector, frame: Frame, body: Box, size_px: tuple[int, int], zoom: float = 1.0
-) -> tuple[Box, list[Box]]:
+) -> tuple[Box, People]:
     """A region round `body`, and the people in it."""
     scale = zoom * TUNING.person_px / max(body.h, 1.7 * body.side)
     region = Box.around(*body.centre, size_px[0] / scale, size_px[1] / scale).intersection(
@@ -32,23 +35,28 @@ def look_near(
     return _detect(detector, frame, region, scale) if region else survey(detector, frame)
 
 
-def find_owner(detector: PersonDetector, frame: Frame, box: Box) -> tuple[Box | None, list[Box]]:
+def find_owner(detector: PersonDetector, frame: Frame, box: Box) -> tuple[Box | None, People]:
     """The person whose face or body is in `box`, and everybody in the frame."""
     _, everybody = survey(detector, frame)
-    roughly = owner(box, everybody)
+    roughly = owner(box, list(everybody))
     below_face = Box.around(box.centre[0], box.y + 3 * box.h, 2.5 * box.w, 7 * box.h)
     _, near = look_near(detector, frame, roughly or (box if box.h > 2 * box.w else below_face), WIDE_PX)
-    if body := owner(box, near) or roughly:
-        return body, [body, *(other for other in everybody if other.overlap(body) < TUNING.aligned)]
+    if body := owner(box, list(near)) or roughly:
+        others = {other: score for other, score in everybody.items() if other.overlap(body) < TUNING.aligned}
+        return body, {body: 1.0} | others
     return None, everybody
 
 
-def _detect(detector: PersonDetector, frame: Frame, region: Box, scale: float) -> tuple[Box, list[Box]]:
+def _detect(detector: PersonDetector, frame: Frame, region: Box, scale: float) -> tuple[Box, People]:
     x, y, w, h = int(region.x), int(region.y), max(int(region.w), 1), max(int(region.h), 1)
     (found,) = detector.detect([_resized(frame.image[y : y + h, x : x + w], scale)])
-    boxes = (each.box.scaled(1 / scale) for each in found if each.score >= TUNING.person_score)
-    in_frame = (box._replace(x=box.x + x, y=box.y + y).intersection(Box(0, 0, *frame.size)) for box in boxes)
-    return region, [box for box in in_frame if box and min(box.w, box.h) >= MIN_SIDE_PX]
+    people = {}
+    for each in found:
+        box = each.box.scaled(1 / scale)
+        shown = box._replace(x=box.x + x, y=box.y + y).intersection(Box(0, 0, *frame.size))
+        if each.score >= TUNING.person_score and shown and min(shown.w, shown.h) >= MIN_SIDE_PX:
+            people[shown] = each.score
+    return region, people
 
 
 def _resized(image: Image, scale: float) -> Image:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from heeler.filtering import motion
+from heeler.policies.guarded.crops import People
 from heeler.policies.guarded.tuning import TUNING
 from heeler.types.arrays import Warp
 from heeler.types.box import Box
@@ -29,7 +30,7 @@ class SeenPerson:
     """They first appeared where the target could have got to."""
     checked_at_s: float = -math.inf
     in_company_at_s: float = -math.inf
-    sightings: int = 0
+    sure_sightings: int = 0
     doubted: bool = False
     """They have failed a check since they last were the target."""
     bystander: bool = False
@@ -44,7 +45,7 @@ class SeenPerson:
         if (gone_s := at_s - self.seen_at_s) > 0:
             moved_px = box.centre[0] - self.box.centre[0]
             self.drift_px_s += (moved_px - self.drift_px_s * gone_s) / (gone_s + DRIFT_S)
-        self.box, self.seen_at_s, self.sightings = box, at_s, self.sightings + 1
+        self.box, self.seen_at_s = box, at_s
         self.past.append((at_s, box))
 
     def misfit(self, box: Box, at_s: float) -> float:
@@ -77,7 +78,8 @@ class Crowd:
         for person in self.present + self._absent:
             person.box = motion.carried(person.box, warp)
 
-    def update(self, boxes: list[Box], now_s: float, could_be_target: Callable[[Box], bool]) -> None:
+    def update(self, people: People, now_s: float, could_be_target: Callable[[Box], bool]) -> None:
+        boxes = list(people)
         earlier = [person for person in self.present + self._absent if now_s - person.seen_at_s < MEMORY_S]
         links = _links(earlier, boxes, now_s)
         self.present, self._absent = [], [person for person in earlier if person not in links.values()]
@@ -90,6 +92,7 @@ class Crowd:
                     person.bystander, person.reachable = False, person.reachable or could_be_target(box)
             person = person or SeenPerson(box, now_s, could_be_target(box))
             person.see(box, now_s)
+            person.sure_sightings += people[box] >= TUNING.sure_person
             self.present.append(person)
             if any(other.overlap(box) < TUNING.agreement for other in boxes):
                 person.in_company_at_s = now_s
@@ -121,8 +124,8 @@ class Crowd:
         return is_clear(body, [*(person.box for person in self.present), *others])
 
     def others(self, now_s: float) -> list[Box]:
-        """Those of a recent look who have been seen apart from the target more than once."""
-        return [one.box for one in self._fresh(now_s) if one.another and one.sightings > 1]
+        """Those of a recent look who are surely people, and have been seen apart from the target."""
+        return [one.box for one in self._fresh(now_s) if one.another and one.sure_sightings > 1]
 
     def suspects(self, now_s: float) -> list[Box]:
         """Those of a recent look who may be the target."""

@@ -8,7 +8,7 @@ from heeler.filtering.smoothing import Allowance, Periodic
 from heeler.networks.networks import Networks
 from heeler.networks.person_detector import PersonDetector
 from heeler.networks.reid import ReidEmbedder
-from heeler.policies.guarded.crops import NARROW_PX, WIDE_PX, look_near, survey
+from heeler.policies.guarded.crops import NARROW_PX, WIDE_PX, People, look_near, survey
 from heeler.policies.guarded.crowd import MEMORY_S, Crowd, SeenPerson
 from heeler.policies.guarded.gallery import EmbeddingGallery
 from heeler.policies.guarded.hypotheses import Hypotheses
@@ -89,7 +89,7 @@ class Lookout:
         self._misses = 0
         """Looks in a row with no detection at the expected place."""
 
-    def recognised(self, body: Box, people: list[Box], at_s: float) -> None:
+    def recognised(self, body: Box, people: People, at_s: float) -> None:
         """Somebody else has found the target at `body`, among `people`."""
         if at_s < self.crowd.looked_at_s:
             self.crowd.target_was(body, at_s)
@@ -112,8 +112,9 @@ class Lookout:
         self._cost = 1 if alone or (turning and self._at_risk) else 1 / HELPED_SHARE
         self._helped = turning and not alone
         now_s, steady = frame.captured_at_s, hold in (Hold.STEADY, Hold.KNOWN)
-        watched, boxes = self._detect(networks.detector, frame, expected, hold, turning)
-        self.crowd.update(boxes, now_s, lambda box: steady or self._hypotheses.could_be(box, now_s))
+        watched, people = self._detect(networks.detector, frame, expected, hold, turning)
+        boxes = list(people)
+        self.crowd.update(people, now_s, lambda box: steady or self._hypotheses.could_be(box, now_s))
         under = self.crowd.at(expected)
         if (
             turning
@@ -191,7 +192,7 @@ class Lookout:
 
     def _detect(
         self, detector: PersonDetector, frame: Frame, expected: Box, hold: Hold, turning: bool
-    ) -> tuple[Box, list[Box]]:
+    ) -> tuple[Box, People]:
         astray = expected.share_in(frame.size) < 0.2 or (
             turning and self._misses > 0 and (hold is Hold.NONE or self._misses % 2)
         )

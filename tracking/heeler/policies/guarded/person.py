@@ -4,6 +4,7 @@ import numpy as np
 
 from heeler.filtering import motion
 from heeler.filtering.smoothing import Periodic
+from heeler.policies.guarded.crops import People
 from heeler.policies.guarded.crowd import is_clear
 from heeler.policies.guarded.hypotheses import Hypotheses
 from heeler.policies.guarded.lookout import Lookout
@@ -56,14 +57,14 @@ class FollowedPerson:
         if surely and at_s >= self.hypotheses.seen_at_s:
             self.hypotheses.sighted(body if since is None else motion.carried(body, since), at_s)
 
-    def shown(self, frame: Frame, body: Box, people: list[Box]) -> None:
+    def shown(self, frame: Frame, body: Box, people: People) -> None:
         """The server has found the person among `people`. Keep what the lookout needs if the link fails."""
         self.lookout.recognised(body, people, frame.captured_at_s)
-        if is_clear(body, people) and self._keeping.due(frame.captured_at_s):
+        if is_clear(body, list(people)) and self._keeping.due(frame.captured_at_s):
             self.lookout.gallery.keep(frame.image, body)
 
     def doubted(self, box: Box, feedback: Feedback, at_s: float) -> None:
-        """The server did not bear out `box`. If it found a body there while others are about, it is theirs."""
+        """The server did not bear out `box`. A body that it found there, among others, is a bystander's."""
         crowd = self.lookout.crowd
         there = any(each.box.overlap(box) >= TUNING.aligned for each in feedback.detections)
         if there and crowd.had_company(at_s):

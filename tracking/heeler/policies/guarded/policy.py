@@ -145,7 +145,7 @@ class GuardedPolicy(CheckedTrack):
     def _note_scene(self, frame: Frame, box: Box, feedback: Feedback) -> None:
         """Learn from an answer with the target in it: which body is theirs, and who else is there."""
         since = self.history.warp_since(frame.index)
-        people = [each.box for each in feedback.detections if each.kind is Kind.BODY]
+        people = {each.box: each.score for each in feedback.detections if each.kind is Kind.BODY}
         faces = [each.box for each in feedback.detections if each.kind is not Kind.BODY]
         if feedback.body and not self._person and owner(box, [feedback.body]):
             self._person = FollowedPerson(self._rng, frame, box, feedback.body)
@@ -153,7 +153,7 @@ class GuardedPolicy(CheckedTrack):
             self._person.sighted(frame.captured_at_s, box, feedback.body, since)
         if feedback.body and self._person:
             self._person.shown(frame, feedback.body, people)
-        self._distractors.note(frame, box, people if self.kind is Kind.BODY else faces, since)
+        self._distractors.note(frame, box, list(people) if self.kind is Kind.BODY else faces, since)
 
     def _remember(self, frame: Frame, box: Box) -> None:
         if self._banking.due(frame.captured_at_s):

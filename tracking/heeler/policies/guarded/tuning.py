@@ -76,6 +76,8 @@ class Tuning:
     """The height at which the detector sees the target. Larger is more exact, and sees less round them."""
     person_score: float = 0.25
     """The detector's least score. Lower finds more of the half hidden, and of the furniture."""
+    sure_person: float = 0.55
+    """The score from which a bystander slows the base. Lower takes bookshelves for company."""
     check_period_s: float = 0.6
     """Between embeddings of a person who is in the clear."""
     same_person: float = 0.55

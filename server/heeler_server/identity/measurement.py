@@ -1,14 +1,17 @@
 """What one frame shows of each person: a body, a face or both, and how they look."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from heeler.features import clothing
+from heeler.networks.reid import crop
 from heeler.types.arrays import Floats, Image
 from heeler.types.box import Box
 from heeler.types.detection import Detection, Kind
@@ -38,6 +41,12 @@ class Embedding(NamedTuple):
     vector: Floats
     at_s: float
     quality: float = 1.0
+    focus: float = 1.0
+
+    @property
+    def quality_against(self) -> float:
+        """A blurred face that matches is still a match, but one that does not says little."""
+        return self.quality * self.focus
 
 
 @dataclass(eq=False)
@@ -132,7 +141,9 @@ class Measurement:
         if not self.face:
             return None
         (vector,) = picture.vision.face_embedder.embed(picture.image, [rescaled(self.face, picture.scale)])
-        return Embedding(vector, picture.at_s, self.face_quality)
+        sharpness = _sharpness(crop(picture.image, self.face.box.grown(0.8).scaled(picture.scale)))
+        focus = float(np.interp(sharpness, (0.07, 0.15), (0.25, 1)))
+        return Embedding(vector, picture.at_s, self.face_quality, focus)
 
     @cached_property
     def face_quality(self) -> float:
@@ -143,6 +154,21 @@ class Measurement:
         size = np.interp(side * self.picture.scale, (10, 20, 30, 48), (0.05, 0.25, 0.7, 1))
         clarity = np.interp(self.face.score, (0.6, 0.85, 0.92), (0.1, 0.5, 1)) if eyes else 0.5
         return float(size * clarity * (_frontal(self.face) if eyes else 1))
+
+
+def _sharpness(face: Image) -> float:
+    """Fine detail for its contrast, in the direction that has least. Motion blur leaves the detector sure,
+    and spoils the embedding. A sharp face has about 0.2."""
+    small = cv2.resize(face, (32, 32), interpolation=cv2.INTER_AREA)
+    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    details = (
+        abs(
+            2 * grey[1:31, 1:31] - grey[1 + y : 31 + y, 1 + x : 31 + x] - grey[1 - y : 31 - y, 1 - x : 31 - x]
+        ).mean()
+        / math.hypot(x, y)
+        for x, y in ((1, 0), (0, 1), (1, 1), (1, -1))
+    )
+    return float(min(details) / (grey.std() + 1))
 
 
 def _frontal(face: Detection) -> float:

@@ -76,12 +76,14 @@ class Recognition:
 
     def could_know_face(self, track: PersonTrack) -> bool:
         """Both faces are so clear that the target would be recognised, so clothes cannot stand in."""
-        quality = min(track.face_looks.quality if track.face_looks else 0, self.looks.faces.proven)
+        quality = min(track.face_looks.quality_against if track.face_looks else 0, self.looks.faces.proven)
         return quality >= 2 * TUNING.clear_face and track.measurement.picture.vision.recognises
 
     def doubts_face(self, track: PersonTrack) -> bool:
         """A clear face is more a stranger's than theirs, if not enough to outweigh all the rest."""
         likeness = self._clear_likeness(track)
+        if not track.face_looks or track.face_looks.quality_against < TUNING.clear_face:
+            return False
         return likeness is not None and likeness < EVEN_FACE and self.looks.faces.proven >= TUNING.clear_face
 
     def rejects_face(self, track: PersonTrack, place: float) -> bool:
@@ -94,7 +96,7 @@ class Recognition:
         face = track.face_looks
         if face is None or place <= TUNING.on_it:
             return False
-        return face.quality < 2 * TUNING.clear_face or face.at_s < track.measurement.picture.at_s
+        return face.quality_against < 2 * TUNING.clear_face or face.at_s < track.measurement.picture.at_s
 
     @staticmethod
     def _freshness(track: PersonTrack) -> float:
@@ -110,7 +112,8 @@ class Recognition:
         if face is None or (mine := self.looks.faces.likeness(face.vector)) is None:
             return 0.0
         known = self.looks.faces.quality if mine > EVEN_FACE else self.looks.faces.proven * self.has_face
-        weight = TUNING.face_weight * min(face.quality, known) ** 0.7
+        quality = face.quality if mine > EVEN_FACE else face.quality_against
+        weight = TUNING.face_weight * min(quality, known) ** 0.7
         if not picture.vision.recognises:  # any turn of the head spoils a match of mere edges
             return 0.0 if theirs is None else weight * min(mine - theirs, 0)
         # A match fades and ends with the face, so it cannot vouch for whoever the track slips onto.

@@ -9,7 +9,9 @@ from heeler_cli import lab_options, options
 SYSTEMS = click.Choice(
     ["heeler", "hold", "kcf", "csrt", "yunet", "nano", "vit", "reid"], case_sensitive=False
 )
-COPIES = click.Choice(["original", "mirrored", "smaller", "larger", "grey", "dropped"], case_sensitive=False)
+COPIES = click.Choice(
+    ["original", "mirrored", "smaller", "larger", "grey", "dropped", "shaken"], case_sensitive=False
+)
 
 
 @click.command()

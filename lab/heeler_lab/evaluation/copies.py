@@ -50,6 +50,7 @@ def shaken(sequence: Sequence) -> Sequence:
     """As from a camera in a running hand, which no odometry tells of. It swings by a tenth of the width."""
     width, height = next(sequence.frames()).size
     times_s = np.array([frame.captured_at_s for frame in sequence.frames()])
+    times_s -= times_s[0]
     swings = np.sin(math.tau * times_s[:, None, None] * SHAKES_HZ).mean(axis=2) * (1, 0.5)
     shifts = SHAKE_SHARE * width * swings * np.minimum(times_s, 1)[:, None]
     steps = np.diff(shifts, axis=0, prepend=shifts[:1])
@@ -62,7 +63,7 @@ def shaken(sequence: Sequence) -> Sequence:
             )
             for move in moves
         ]
-        return replace(frame, image=np.mean(moved, axis=0, dtype=np.float32).astype(np.uint8))
+        return replace(frame, image=np.asarray(np.mean(moved, axis=0, dtype=np.float32), np.uint8))
 
     def box(true: Box | None, shift: Floats) -> Box | None:
         return true and true._replace(x=true.x + shift[0].item(), y=true.y + shift[1].item())

@@ -23,7 +23,7 @@ from heeler_robot.following.local_map import PERSON_M
 from heeler_robot.following.person_filter import PersonFilter
 from heeler_robot.following.planner import PlannedPath, plan
 from heeler_robot.following.rollouts import best_velocity
-from heeler_robot.following.situation import Situation, by_person_m_s
+from heeler_robot.following.situation import Situation, by_person_m_s, stoppable_m_s
 from heeler_robot.following.trail import Fix
 from heeler_robot.safety.rules import blind_s, person_gap_m
 
@@ -147,6 +147,7 @@ class SmoothController:
 
 def warm_up_planner() -> None:
     """Compile the loops of the map and the planner now, so that no frame waits for them."""
+    stoppable_m_s(1.0, 0.1, 1.0)
     floor = Floor(70)
     floor.map.walk([Fix(0.0, 2 + 0j, 0.1)])
     floor.map.add(Scan("laser", ORIGIN, [1.0, 1.0], 5.0, step_rad=0.1), ORIGIN, None)

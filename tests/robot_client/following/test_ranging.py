@@ -73,3 +73,10 @@ def test_an_object_is_ranged_by_whoever_carries_it_and_not_at_all_without_them()
 def test_with_no_detectors_word_a_box_shaped_like_a_body_is_ranged_as_one(pitch_deg, range_m):
     studio = Studio(pitch_deg)
     assert studio.measure(None, studio.body(range_m)).range_m == pytest.approx(range_m, rel=0.12)
+
+
+def test_a_body_that_the_side_of_the_picture_cuts_keeps_its_bearing():
+    studio = Studio(12)
+    for _ in range(10):
+        studio.measure(studio.body(2.5, 0.4))
+    assert studio.measure(studio.body(2.5, 0.61)).bearing_rad == pytest.approx(0.61, abs=0.025)

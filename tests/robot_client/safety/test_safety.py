@@ -11,7 +11,7 @@ from heeler_robot.bases.base import ORIGIN, Pose, Scan, Velocity
 from heeler_robot.bases.pioneer.models import MODELS
 from heeler_robot.bases.pioneer.packets import Op
 from heeler_robot.safety.obstacles import Obstacles
-from heeler_robot.safety.rules import NEAR_OBSTACLE, NO_RANGES
+from heeler_robot.safety.rules import NEAR_OBSTACLE, NO_RANGES, SafetySettings
 from support.pioneer import CRUISE, Rig, wall
 
 FAST = Velocity(5.0, 0.0)
@@ -229,3 +229,20 @@ def test_a_near_echo_still_counts_while_a_few_pings_miss_it():
     assert obstacles.points(ORIGIN, 1.0).size
     obstacles.add(sonar([5.0]), ORIGIN, 1.3)
     assert not obstacles.points(ORIGIN, 1.0).size
+
+
+@pytest.mark.parametrize(("echo_m", "blocks"), [(0.17, True), (0.22, False)])
+def test_something_that_touches_the_sonar_at_the_shoulder_blocks_an_advance(echo_m, blocks):
+    obstacles = Obstacles()
+    obstacles.add(
+        Scan("sonar", Pose(0, 0, math.radians(50)), [echo_m], 5.0, beam_rad=0.5), Pose(0, 0, 0), 0.0
+    )
+    assert obstacles.too_close is blocks
+
+
+@pytest.mark.parametrize(
+    ("settings", "top_rad_s"),
+    [({}, 1.2), ({"max_speed_m_s": 1.5}, 2.2), ({"max_speed_m_s": 1.5, "max_turn_rad_s": 1.0}, 1.0)],
+)
+def test_the_turn_limit_rises_with_the_speed_limit_unless_it_is_set(settings, top_rad_s):
+    assert SafetySettings(**settings).top_turn_rad_s == top_rad_s

@@ -76,7 +76,7 @@ class Recognition:
 
     def could_know_face(self, track: PersonTrack) -> bool:
         """Both faces are so clear that the target would be recognised, so clothes cannot stand in."""
-        quality = min(track.face_looks.quality_against if track.face_looks else 0, self.looks.faces.proven)
+        quality = min(track.face_looks.quality if track.face_looks else 0, self.looks.faces.proven)
         return quality >= 2 * TUNING.clear_face and track.measurement.picture.vision.recognises
 
     def doubts_face(self, track: PersonTrack) -> bool:

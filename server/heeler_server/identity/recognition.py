@@ -82,8 +82,6 @@ class Recognition:
     def doubts_face(self, track: PersonTrack) -> bool:
         """A clear face is more a stranger's than theirs, if not enough to outweigh all the rest."""
         likeness = self._clear_likeness(track)
-        if not track.face_looks or track.face_looks.quality_against < TUNING.clear_face:
-            return False
         return likeness is not None and likeness < EVEN_FACE and self.looks.faces.proven >= TUNING.clear_face
 
     def rejects_face(self, track: PersonTrack, place: float) -> bool:

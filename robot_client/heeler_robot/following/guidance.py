@@ -235,7 +235,7 @@ class Guidance:
     def _searching(self, goal: Goal, likely: complex, motion: Motion, now_s: float) -> Goal | None:
         if (place := self._search.way_on(motion, self.floor.traced, likely, now_s)) is None:
             return None
-        top_m_s = min(goal.top_speed_m_s, self._search.top_speed_m_s)
+        top_m_s = min(goal.top_speed_m_s, self._search.top_speed_m_s(goal.unseen_s))
         return goal._replace(place=place, top_speed_m_s=top_m_s, searching=True)
 
     def _lost_for_s(self, now_s: float) -> float:

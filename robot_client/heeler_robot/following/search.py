@@ -18,8 +18,9 @@ LAST_S, LEAST_LAST_M = 1.2, 0.17
 """And they must still have been walking at the end."""
 LEAST_RETURNS = 3
 """How often the range sensors must have found them. A picture alone can seem to walk when it does not."""
-CATCHING_UP, SPEED_M_S = 1.3, 0.6
-"""The base goes at no more than so many times their pace, or than this speed after a slow walker."""
+CATCHING_UP, CATCHING_UP_S, SPEED_M_S = 1.3, 2.0, 0.6
+"""For so long the base goes at up to so many times their pace. After that, or after a slow walker, it goes at
+this speed, since it brakes only on arrival, and so on floor that nobody has been seen to walk."""
 LONGEST_S = 12.0
 BEYOND_M = 0.2
 """The goal is this far past the last sighting, which was of somebody already half hidden."""
@@ -107,9 +108,8 @@ class CornerSearch:
         self.ended_at_s = None
         return place
 
-    @property
-    def top_speed_m_s(self) -> float:
-        return max(SPEED_M_S, CATCHING_UP * self.pace_m_s)
+    def top_speed_m_s(self, unseen_s: float) -> float:
+        return max(SPEED_M_S, CATCHING_UP * self.pace_m_s * (unseen_s < CATCHING_UP_S))
 
     def vacated(self, now_s: float, after_s: float) -> complex | None:
         """Where the person was last seen, if that is over `after_s` ago."""

@@ -41,3 +41,11 @@ def test_the_base_stands_once_a_real_person_is_covered(shared, vision, name, gon
     shots = (Shot(frame, FACE if frame.captured_at_s < gone_s else None) for frame in frames)
     result = play(shots, Config(), PROFILES["wifi"], vision)
     assert result.followed and result.late_s <= ALLOWED_S
+
+
+@pytest.mark.parametrize(
+    "seed", [7023, 7026], ids=["face-behind-a-passer-by", "same-clothes-from-the-far-side"]
+)
+def test_with_no_link_the_robots_own_check_is_not_misled(vision, seed):
+    result = play(DecoyClip(seed, Config().camera).shots(), Config(), PROFILES["cut"], vision, seed)
+    assert result.followed and result.late_s <= ALLOWED_S

@@ -116,9 +116,7 @@ class CheckedTrack(GuardedTrack):
         elif assurance.vouched and continues:
             assurance.bear_out(now_s)
         else:
-            assurance.recognise(
-                now_s, seen.reachable or self._schedule.turned_since(person.hypotheses.seen_at_s)
-            )
+            assurance.recognise(now_s, seen.reachable or person.hypotheses.swept_away)
         box, self._sighted_at_s = self._follow_body(person, moment, seen.body), now_s
         person.sighted(
             now_s,

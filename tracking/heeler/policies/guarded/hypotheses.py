@@ -35,15 +35,24 @@ class Hypotheses:
         self._places: Floats | None = None
         self._courses = np.zeros((COUNT, 2))
         self._at_s = at_s
+        self._swept_px = 0.0
+
+    @property
+    def swept_away(self) -> bool:
+        """The camera has turned so far since the last sighting that the picture cannot tell where the person
+        may have got to. Whoever turns the camera has to."""
+        return self._swept_px > self.last.w / 2
 
     def sighted(self, body: Box, at_s: float) -> None:
         if (elapsed_s := at_s - self.seen_at_s) > 0:
             measured = np.subtract(body.centre, self.last.centre) / elapsed_s
             self._velocity += rate(elapsed_s, VELOCITY_MEMORY_S) * (measured - self._velocity)
         self.last, self.seen_at_s, self._at_s, self._places = body, at_s, at_s, None
+        self._swept_px = 0.0
 
     def carry(self, warp: Warp) -> None:
-        self.last = motion.carried(self.last, warp)
+        before, self.last = self.last, motion.carried(self.last, warp)
+        self._swept_px += math.dist(before.centre, self.last.centre)
         if self._places is not None:
             motion.carry(self._places, warp)
 

@@ -28,10 +28,6 @@ class LookSchedule:
     def turning(self, now_s: float) -> bool:
         return now_s - self._turned_at_s < TURNING_S
 
-    def turned_since(self, at_s: float) -> bool:
-        """If so the picture cannot tell where a person may have got to. Whoever turns the camera has to."""
-        return self._turned_at_s > at_s
-
     def due(
         self, now_s: float, *, alone: bool, in_doubt: bool, lost_for_s: float | None, in_company: bool
     ) -> bool:

@@ -100,13 +100,14 @@ class GuardedTrack(CatchingUpPolicy):
     def _follow_body(self, person: FollowedPerson, moment: BufferedFrame, body: Box) -> Box:
         """Put the box on the target's detected body. A face that matches its templates is left alone."""
         box, now_s = self._held(moment) if self._reached else None, moment.frame.captured_at_s
-        sure = self._matched(now_s) or now_s - self.short_term.agreed_at_s < TUNING.ask_period_s
-        if box and sure and self.kind is Kind.FACE and box.intersection(body):
-            return box
-        wanted = person.box_on(body, box)
-        if wanted != box and self.kind is Kind.FACE:  # a body's outline only says roughly where the head is
+        held = box if box and self.kind is Kind.FACE and box.intersection(body) else None
+        if held and self._matched(now_s):
+            return held
+        agreed = now_s - self.short_term.agreed_at_s < TUNING.ask_period_s
+        wanted = held if held and agreed else person.box_on(body, box)
+        if self.kind is Kind.FACE:  # a body's outline only says roughly where the head is
             face, score = match_score(
-                moment.frame.image, wanted, self.memory.looks(moment.frame, self.stored)
+                moment.frame.image, person.box_on(body, None), self.memory.looks(moment.frame, self.stored)
             )
             wanted = face if score >= TUNING.convincing else wanted
         if wanted != box:

@@ -109,7 +109,8 @@ class GuardedTrack(CatchingUpPolicy):
             face, score = match_score(
                 moment.frame.image, person.box_on(body, None), self.memory.looks(moment.frame, self.stored)
             )
-            wanted = face if score >= TUNING.convincing else wanted
+            elsewhere = wanted != box or face.overlap(wanted) < TUNING.aligned
+            wanted = face if elsewhere and score >= TUNING.convincing else wanted
         if wanted != box:
             self._reconcile(moment, wanted, TUNING.body_gain)
         return wanted

@@ -9,7 +9,7 @@ from heeler.types.arrays import Floats
 from heeler_robot.following.controller import Motion
 from heeler_robot.following.easing import BRAKING_SHARE, stopping_m_s
 from heeler_robot.following.floor import Floor
-from heeler_robot.following.legs import Legs
+from heeler_robot.following.people.legs import Legs
 
 FORESIGHT_S, TIMING_S, REACTION_S = 2.0, 0.3, 0.3
 """How far ahead a walker is predicted, and how much sooner or later than that they may come."""

@@ -8,13 +8,13 @@ import numpy as np
 from heeler.types.arrays import Floats
 from heeler.types.floor import MOST_POINTS, FloorView, Point
 from heeler_robot.bases.base import Pose, Reading, Scan
-from heeler_robot.following.company import WALLS_M, Company
-from heeler_robot.following.legs import Legs, LegTracker
 from heeler_robot.following.local_map import PERSON_M, LocalMap
-from heeler_robot.following.person_filter import LEGS_M, LONGEST_GAP_S, PersonFilter
+from heeler_robot.following.people.company import WALLS_M, Company
+from heeler_robot.following.people.legs import Legs, LegTracker
+from heeler_robot.following.people.person_filter import LEGS_M, LONGEST_GAP_S, PersonFilter
+from heeler_robot.following.people.trail import Fix
+from heeler_robot.following.people.whereabouts import Whereabouts
 from heeler_robot.following.ranging import Sighting
-from heeler_robot.following.trail import Fix
-from heeler_robot.following.whereabouts import Whereabouts
 from heeler_robot.safety.obstacles import Obstacles
 
 HEARD_SD_M = 0.08

@@ -9,7 +9,7 @@ from heeler_robot.bases.base import Pose, Reading
 from heeler_robot.following.controller import FollowSettings, Goal, Motion
 from heeler_robot.following.easing import bearing_rad, stopping_m_s
 from heeler_robot.following.floor import EXPECTED_M, Floor
-from heeler_robot.following.person_filter import LONGEST_GAP_S, PersonFilter
+from heeler_robot.following.people.person_filter import LONGEST_GAP_S, PersonFilter
 from heeler_robot.following.ranging import Ranging, Sighting
 from heeler_robot.following.search import CornerSearch, just_past
 

@@ -14,7 +14,7 @@ import numpy as np
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
-from heeler_robot.following.trail import Fix, Trail
+from heeler_robot.following.people.trail import Fix, WalkedPath
 
 CELL_M = 0.1
 CELLS = 120
@@ -60,7 +60,7 @@ class LocalMap:
         self.corner = -(1 + 1j) * CELLS * CELL_M / 2
         """Of the first cell."""
         self.odds: Floats = np.zeros((CELLS, CELLS), np.float32)
-        self.trail = Trail()
+        self.trail = WalkedPath()
         self.passing: dict[str, complex] = {}
         """For each sensor, the nearest return of its last scan that came from floor known to be free."""
         self.by_laser = False

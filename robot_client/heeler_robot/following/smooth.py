@@ -20,11 +20,11 @@ from heeler_robot.following.courtesy import Courtesy
 from heeler_robot.following.easing import Easing, bearing_rad, face_toward
 from heeler_robot.following.floor import Floor
 from heeler_robot.following.local_map import PERSON_M
-from heeler_robot.following.person_filter import PersonFilter
+from heeler_robot.following.people.person_filter import PersonFilter
+from heeler_robot.following.people.trail import Fix
 from heeler_robot.following.planner import PlannedPath, plan
 from heeler_robot.following.rollouts import best_velocity
 from heeler_robot.following.situation import Situation, by_person_m_s, stoppable_m_s
-from heeler_robot.following.trail import Fix
 from heeler_robot.safety.rules import blind_s, person_gap_m
 
 LEAD_S = 0.5

@@ -7,9 +7,9 @@ import pytest
 
 from heeler_robot.bases.base import ORIGIN, Pose, Scan
 from heeler_robot.following.local_map import LocalMap
-from heeler_robot.following.person_filter import PersonFilter
+from heeler_robot.following.people.person_filter import PersonFilter
+from heeler_robot.following.people.trail import Fix, WalkedPath
 from heeler_robot.following.planner import cost_to_go, plan
-from heeler_robot.following.trail import Fix, Trail
 
 NOTHING = np.empty(0, complex)
 
@@ -35,7 +35,7 @@ def test_the_filter_finds_the_pace_in_noise_and_grows_unsure_without_sightings()
 
 
 def test_the_trail_bridges_a_bend_walked_out_of_view_and_is_unsure_there():
-    arc, trail = 1.5 * np.exp(1j * np.linspace(0, math.pi, 48)), Trail()
+    arc, trail = 1.5 * np.exp(1j * np.linspace(0, math.pi, 48)), WalkedPath()
     trail.extend([fix for fix in along(arc) if not 1.5 < fix.at_s < 3.1])
     assert abs(trail.points) == pytest.approx(1.5, abs=0.1)
     assert abs(np.diff(trail.points)).max() < 0.25
@@ -43,7 +43,7 @@ def test_the_trail_bridges_a_bend_walked_out_of_view_and_is_unsure_there():
 
 
 def test_the_trail_starts_afresh_after_a_jump_that_nobody_could_walk():
-    trail = Trail()
+    trail = WalkedPath()
     trail.extend([*along(np.linspace(0, 2, 21) + 0j), Fix(2.1, 2 + 3j, 0.05)])
     assert trail.points == pytest.approx([2 + 3j])
 

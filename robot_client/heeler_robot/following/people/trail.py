@@ -7,7 +7,7 @@ import numpy as np
 
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
-from heeler_robot.following.person_filter import FASTEST_WALK_M_S, LONGEST_JUMP_M
+from heeler_robot.following.people.person_filter import FASTEST_WALK_M_S, LONGEST_JUMP_M
 
 KEPT_S, KEPT_POINTS = 25.0, 65
 """By the time that a longer trail crosses itself, odometry has drifted."""
@@ -28,7 +28,7 @@ class Fix(NamedTuple):
     sd_m: float
 
 
-class Trail:
+class WalkedPath:
     """A Rauch-Tung-Striebel smoother over the person's fixes. Points are x + iy by odometry.
 
     The base gets to a place a second or two after the person, so later fixes can correct it. They also bridge

@@ -8,9 +8,9 @@ import numpy as np
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
-from heeler_robot.following.legs import Legs
 from heeler_robot.following.local_map import CELL_M, CELLS, LocalMap
-from heeler_robot.following.person_filter import LEGS_M, SLOW_M_S, PersonFilter
+from heeler_robot.following.people.legs import Legs
+from heeler_robot.following.people.person_filter import LEGS_M, SLOW_M_S, PersonFilter
 
 PARTICLES = 400
 BEND_SD_PER_M, BEND_M = 0.9, 1.2

@@ -7,7 +7,7 @@ import numpy as np
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
 from heeler_robot.following.local_map import LocalMap
-from heeler_robot.following.person_filter import LEGS_M
+from heeler_robot.following.people.person_filter import LEGS_M
 
 REACH_M = 5.0
 GAP_M, WIDTHS_M = 0.15, (0.05, 0.45)

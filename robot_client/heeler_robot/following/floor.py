@@ -115,8 +115,8 @@ class Floor:
                 found_m, own = _hear(person, scan, reading, share) or found_m, person.place(reading.at_s)
             if scan.step_rad and not scan.beam_rad:
                 own = self._scan(scan, reading, own)
-            elif where and where.hear(scan, reading.pose, self.map) and where.spread_m < TRACED_M:
-                self._trace(Fix(reading.at_s, where.place, TRACED_SD_SHARE * where.spread_m))
+            elif where and where.hear(scan, reading.pose, self.map):
+                self._trace_if_placed(where, reading.at_s)
             if own is None and where and where.spread_m < 2 * PLACED_M:
                 own = where.place
             self.map.add(scan, reading.pose, own, reading.limits.top_speed_m_s)
@@ -160,8 +160,7 @@ class Floor:
             and where.chance_near(place, EXPECTED_M) > EXPECTED_CHANCE
         ):
             where.maybe_at(place)
-            if where.spread_m < TRACED_M:
-                self._trace(Fix(at_s, where.place, TRACED_SD_SHARE * where.spread_m))
+            self._trace_if_placed(where, at_s)
 
     def miss(self, pose: Pose, at_s: float, step_s: float, pace_m_s: float) -> None:
         """The frame from this pose does not show the person, who has been walking at this pace."""
@@ -210,6 +209,10 @@ class Floor:
             legs for legs in seen if legs.walks and (own is None or abs(legs.place - own) > PERSON_M)
         ]
         return own
+
+    def _trace_if_placed(self, where: Whereabouts, at_s: float) -> None:
+        if (spread_m := where.spread_m) < TRACED_M:
+            self._trace(Fix(at_s, where.place, TRACED_SD_SHARE * spread_m))
 
     def _trace(self, fix: Fix) -> None:
         self.map.walk([fix])

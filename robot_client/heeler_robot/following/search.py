@@ -7,6 +7,7 @@ from statistics import median_high
 from typing import NamedTuple
 
 from heeler_robot.following.controller import FollowSettings, Motion
+from heeler_robot.following.situation import ARRIVED_M
 
 WALK_S, SIGHT_S = 2.0, 0.25
 LEAST_WALK_M = 0.4
@@ -24,7 +25,6 @@ this speed, since it brakes only on arrival, and so on floor that nobody has bee
 LONGEST_S = 12.0
 BEYOND_M = 0.2
 """The goal is this far past the last sighting, which was of somebody already half hidden."""
-ARRIVED_M = 0.25
 
 
 class _Sight(NamedTuple):

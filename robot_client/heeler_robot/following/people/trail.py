@@ -29,7 +29,7 @@ class Fix(NamedTuple):
 
 
 class WalkedPath:
-    """A Rauch-Tung-Striebel smoother over the person's fixes. Points are x + iy by odometry.
+    """A two-filter smoother over the person's fixes. Points are x + iy by odometry.
 
     The base gets to a place a second or two after the person, so later fixes can correct it. They also bridge
     a stretch that was walked out of view, with a curve that is unsure in the middle.

@@ -139,7 +139,7 @@ class Lock:
             self._doubt = _Doubt(running.since_s if running else seen.at_s, now_s)
 
     def update(
-        self, frame: Frame, estimate: Estimate, identified: bool, now_s: float, *, reachable: bool = True
+        self, frame: Frame, estimate: Estimate, identified: bool, now_s: float, *, reachable: bool = True, by_looks: bool = False
     ) -> None:
         """Take in the tracker's result for a frame. `identified` is its check, `reachable` the pilot's."""
         self._index = frame.index
@@ -150,7 +150,7 @@ class Lock:
             self.state is LockState.UNVERIFIED
             and identified
             and reachable
-            and now_s - self._answered_at_s >= SILENCE_S
+            and (now_s - self._answered_at_s >= SILENCE_S or by_looks)
         ):
             self.state = self._earned
         if self.state.may_approach and self._doubt and self._doubt.has_lasted(now_s):

@@ -12,7 +12,7 @@ from heeler.policies.guarded.schedule import LookSchedule
 from heeler.policies.guarded.track import GuardedTrack
 from heeler.policies.guarded.tuning import TUNING
 from heeler.policies.history import BufferedFrame
-from heeler.targets.kinds import kind_on
+from heeler.targets.kinds import kind_on, owner
 from heeler.types.box import Box
 from heeler.types.detection import Kind
 from heeler.types.estimate import REPLACED, State
@@ -81,10 +81,20 @@ class CheckedTrack(GuardedTrack):
         if self.networks.detector and self._meeting.due(frame.captured_at_s):
             body, people = find_owner(self.networks.detector, frame, box)
             # An object must not turn into whoever later stands behind it.
-            new = self.origin and frame.captured_at_s - self.origin[0].captured_at_s < 3 * MEETING_PERIOD_S
-            if body and (new or vouched or kind_on(box, body) is Kind.FACE):
+            if body and (self._is_new(frame) or vouched or kind_on(box, body) is Kind.FACE):
                 self._person = FollowedPerson(self._rng, frame, box, body)
-                self._person.lookout.recognised(body, people, frame.captured_at_s)
+                self._person.lookout.recognised(frame, body, people)
+
+    def _reconsider(self, frame: Frame, box: Box, bodies: list[Box]) -> None:
+        """A first detection that took in two people makes a body's box look like a face's."""
+        if self.kind is Kind.FACE and self._is_new(frame):
+            body = owner(box, bodies)
+            if body and kind_on(box, body) is Kind.BODY and box.overlap(body) >= TUNING.aligned:
+                self._person = FollowedPerson(self._rng, frame, box, body)
+                self._person.lookout.recognised(frame, body, dict.fromkeys(bodies, 0.5))
+
+    def _is_new(self, frame: Frame) -> bool:
+        return bool(self.origin and frame.captured_at_s - self.origin[0].captured_at_s < 3 * MEETING_PERIOD_S)
 
     def _look(self, person: FollowedPerson, moment: BufferedFrame) -> None:
         frame, now_s, assurance = moment.frame, moment.frame.captured_at_s, self._assurance
@@ -92,28 +102,26 @@ class CheckedTrack(GuardedTrack):
         expected = person.body_of(box) if box else person.hypotheses.predicted(now_s)
         hold = self._hold(now_s)
         seen = person.lookout.look(
-            self.networks, frame, expected, hold, self._alone(frame), self._schedule.turning(now_s)
+            self.networks, frame, expected, hold, self._schedule.turning(now_s), lambda body: self._distractors.explain(frame, person.box_on(body, None))
         )
+        if box:
+            self._reconsider(frame, box, seen.people)
+        if self._person is not person:
+            return
         if seen.body is None:
             self._unsighted_at_s = now_s
             self._look_in_vain(person, frame, box, seen)
             return
         continues = seen.body.overlap(expected) >= TUNING.agreement
-        if not (box and continues) and self._distractors.explain(frame, person.box_on(seen.body, None)):
-            person.lookout.crowd.rule_out(seen.body)
-            return
-        if seen.finding in (Presence.PERHAPS, Presence.UNCHECKED):
+        if seen.finding is Presence.PERHAPS:
             assurance.hesitate()
-            if hold is Hold.LOOSE:
-                assurance.shake()
-            fits = seen.finding is Presence.UNCHECKED and seen.body.overlap(expected) >= TUNING.aligned
-            unfit = not fits and (box or self._schedule.turning(now_s))
-            if unfit and person.lookout.crowd.had_company(now_s):
-                self._unsighted_at_s = now_s
-                return
-            if box and not continues:
-                return
-        elif assurance.vouched and continues:
+            if self.kind is Kind.BODY and not continues:
+                assurance.lose()
+            self._unsighted_at_s = now_s
+            if self.kind is Kind.BODY:
+                self._follow_body(person, moment, seen.body)
+            return
+        if assurance.vouched and continues:
             assurance.bear_out(now_s)
         else:
             assurance.recognise(now_s, seen.reachable or person.hypotheses.swept_away)

@@ -5,17 +5,16 @@ import math
 import cv2
 
 from heeler.networks.person_detector import PersonDetector
+from heeler.people.crowd import People
 from heeler.policies.guarded.tuning import TUNING
 from heeler.targets.kinds import owner
 from heeler.types.arrays import Image
 from heeler.types.box import MIN_SIDE_PX, Box
 from heeler.types.frame import Frame
 
-NARROW_PX, WIDE_PX = (128, 128), (192, 160)
+NARROW_PX, WIDE_PX, ACROSS_PX = (128, 128), (192, 160), (320, 160)
 SURVEY_AREA_PX = 256 * 192
 
-People = dict[Box, float]
-"""Each body, and the detector's score for it."""
 
 
 def survey(detector: PersonDetector, frame: Frame) -> tuple[Box, People]:
@@ -28,10 +27,10 @@ def look_near(
     detector: PersonDetector, frame: Frame, body: Box, size_px: tuple[int, int], zoom: float = 1.0
 ) -> tuple[Box, People]:
     """A region round `body`, and the people in it."""
-    scale = zoom * TUNING.person_px / max(body.h, 1.7 * body.side)
-    region = Box.around(*body.centre, size_px[0] / scale, size_px[1] / scale).intersection(
-        Box(0, 0, *frame.size)
-    )
+    scale = zoom * TUNING.person_px / max(body.h, body.w)
+    region = Box.around(*body.centre, size_px[0] / scale, size_px[1] / scale)
+    slid = region._replace(x=max(min(region.x, frame.size[0] - region.w), 0))
+    region = slid.intersection(Box(0, 0, *frame.size))
     return _detect(detector, frame, region, scale) if region else survey(detector, frame)
 
 

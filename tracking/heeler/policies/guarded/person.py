@@ -4,8 +4,7 @@ import numpy as np
 
 from heeler.filtering import motion
 from heeler.filtering.smoothing import Periodic
-from heeler.policies.guarded.crops import People
-from heeler.policies.guarded.crowd import is_clear
+from heeler.people.crowd import People
 from heeler.policies.guarded.hypotheses import Hypotheses
 from heeler.policies.guarded.lookout import Lookout
 from heeler.policies.guarded.tuning import TUNING
@@ -59,16 +58,10 @@ class FollowedPerson:
 
     def shown(self, frame: Frame, body: Box, people: People) -> None:
         """The server has found the person among `people`. Keep what the lookout needs if the link fails."""
-        self.lookout.recognised(body, people, frame.captured_at_s)
-        if is_clear(body, list(people)) and self._keeping.due(frame.captured_at_s):
+        self.lookout.recognised(frame, body, people)
+        shared = (body.intersection(other) for other in people if other != body)
+        if all(part is None or part.area < body.area / 5 for part in shared) and self._keeping.due(frame.captured_at_s):
             self.lookout.gallery.keep(frame.image, body)
-
-    def doubted(self, box: Box, feedback: Feedback, at_s: float) -> None:
-        """The server did not bear out `box`. A body that it found there, among others, is a bystander's."""
-        crowd = self.lookout.crowd
-        there = any(each.box.overlap(box) >= TUNING.aligned for each in feedback.detections)
-        if there and crowd.had_company(at_s):
-            crowd.target_was_not(box, at_s)
 
     def carry(self, warp: Warp) -> None:
         self.hypotheses.carry(warp)

@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from heeler.bank.target_memory import TargetMemory
-from heeler.filtering.motion import carried
 from heeler.filtering.smoothing import Periodic
+from heeler.people.gallery import MOST_EVIDENCE
 from heeler.policies.guarded.assurance import Assurance
 from heeler.policies.guarded.checked import MEETING_PERIOD_S, CheckedTrack
 from heeler.policies.guarded.person import FollowedPerson
@@ -85,12 +85,10 @@ class GuardedPolicy(CheckedTrack):
         if self._unproven and (feedback.target or feedback.contradicted):
             self.memory, self._unproven = TargetMemory(self.settings.bank), feedback.target is None
         held = self._held(moment)
-        if self.kind is Kind.BODY and self._reached and self._sighted_at_s > at_s:
-            if self._person and moment.reported and self._assurance.vouched and not feedback.bears_out:
-                self._person.doubted(moment.reported, feedback, at_s)
-            if self._confirm_own_sighting(moment, feedback):
-                return
-        elif feedback.bears_out:
+        person = self._person if self.kind is Kind.BODY else None
+        if person and person.lookout.crowd.looked_at_s > at_s and self._heed(person, moment, feedback):
+            return
+        if feedback.bears_out:
             self._sighted_at_s = at_s
         elif held:
             self._unsighted_at_s = max(self._unsighted_at_s, at_s)
@@ -121,22 +119,27 @@ class GuardedPolicy(CheckedTrack):
         if feedback.bears_out and self._assurance.vouched and (box := self._held(moment)):
             self._note_scene(frame, box, feedback)
 
-    def _confirm_own_sighting(self, moment: BufferedFrame, feedback: Feedback) -> bool:
-        """The robot has detected the body since that frame, so an answer that agrees only says who it is."""
-        frame, target, box = moment.frame, feedback.target, self.estimate.box
-        if not (target and box):
+    def _heed(self, person: FollowedPerson, moment: BufferedFrame, feedback: Feedback) -> bool:
+        """The robot has looked since that frame, so the answer only says who is who. Returns whether that is
+        all to be made of it."""
+        frame, at_s, lookout = moment.frame, moment.frame.captured_at_s, person.lookout
+        if feedback.contradicted:
+            if moment.reported:
+                lookout.hear(moment.reported, at_s, -MOST_EVIDENCE)
             return False
-        since = self.history.warp_since(frame.index)
-        then = (
-            self._assurance.vouched and moment.reported and moment.reported.overlap(target) >= TUNING.aligned
-        )
-        if not (then or box.overlap(target if since is None else carried(target, since)) >= TUNING.aligned):
-            return False
-        self._remember(frame, target)
-        self._assurance.vouch(frame.captured_at_s)
-        self._distractors.acquit(frame, target)
-        self._note_scene(frame, target, feedback)
-        return True
+        if not (feedback.body and feedback.bears_out):
+            return True
+        target, sure = feedback.target, lookout.crowd.target(TUNING.identified)
+        named = lookout.crowd.who_was(feedback.body, at_s)
+        agrees = moment.reported and self._assurance.vouched and moment.reported.overlap(feedback.body) >= TUNING.aligned
+        if named:
+            lookout.hear(feedback.body, at_s, MOST_EVIDENCE / 2)
+        if target and (agrees or (named and named is lookout.crowd.target(0.5))):
+            self._remember(frame, target)
+            self._assurance.vouch(at_s)
+            self._distractors.acquit(frame, target)
+            self._distractors.note(frame, target, (), self.history.warp_since(frame.index))
+        return bool(named or sure)
 
     def _guesses_the_head(self, feedback: Feedback) -> bool:
         """With no face in view the server goes by the body's outline, and the filter knows better."""
@@ -147,6 +150,7 @@ class GuardedPolicy(CheckedTrack):
         since = self.history.warp_since(frame.index)
         people = {each.box: each.score for each in feedback.detections if each.kind is Kind.BODY}
         faces = [each.box for each in feedback.detections if each.kind is not Kind.BODY]
+        self._reconsider(frame, box, list(people))
         if feedback.body and not self._person and owner(box, [feedback.body]):
             self._person = FollowedPerson(self._rng, frame, box, feedback.body)
         if feedback.body and self._person and self._sighted_at_s <= frame.captured_at_s:

@@ -72,7 +72,7 @@ class Tuning:
     """Between looks with the detector. Shorter is more exact, and costs time."""
     nearer: float = 1.2
     """A body this many times the target's last size, in their place, is somebody in front of them."""
-    person_px: float = 80
+    person_px: float = 100
     """The height at which the detector sees the target. Larger is more exact, and sees less round them."""
     person_score: float = 0.25
     """The detector's least score. Lower finds more of the half hidden, and of the furniture."""
@@ -84,6 +84,8 @@ class Tuning:
     """The cosine with the gallery that identifies a person anywhere. Lower takes look-alikes."""
     margin: float = 0.25
     """Among others, the cosine must also be within this of the target's usual one."""
+    identified: float = 0.9
+    certain: float = 0.98
     continuity: float = 0.2
     """How much less is enough for the person who is where the target was expected."""
     pace: float = 1.0

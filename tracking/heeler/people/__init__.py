@@ -1,0 +1,1 @@
+"""Everybody in the picture, and the chance that each is the target."""

@@ -18,6 +18,8 @@ from heeler.types.box import Box
 FACE_HEIGHT_M = 1.6
 """Of a standing adult, above the floor."""
 HIGHEST_FACE_M = 2.1
+SHOULDER_WIDTHS = 0.45
+"""From the top of a body's box down to the shoulders, in its widths."""
 
 
 class CameraSettings(Settings):
@@ -92,6 +94,15 @@ class Lens:
     def bearing_rad(self, box: Box) -> float:
         ahead, left, _ = self.ray(*box.centre)
         return math.atan2(left, ahead)
+
+    def sides_rad(self, body: Box) -> tuple[float, float]:
+        """The bearings of a standing person's left and right. A tilted camera makes them lean, so each side of
+        their box touches them either at the shoulder or at the bottom."""
+        rows = body.y + SHOULDER_WIDTHS * min(body.w, body.h), body.y + body.h
+        left, right = (
+            [self.bearing_rad(Box(column, row, 0, 0)) for row in rows] for column in (body.x, body.x + body.w)
+        )
+        return min(left), max(right)
 
     def locate(self, box: Box, size_m: float) -> Place:
         """Where something is whose box has a side of `size_m` in the room."""

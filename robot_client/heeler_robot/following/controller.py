@@ -24,7 +24,7 @@ class FollowSettings(Settings):
     """Lowers the top rate of turn."""
     acceleration_m_s2: float = Field(1.0, gt=0, le=2)
     """How briskly `smooth` speeds up. It slows at twice this; a stop is immediate."""
-    jerk_m_s3: float = Field(5.0, ge=0.5, le=50)
+    jerk_m_s3: float = Field(8.0, ge=0.5, le=50)
     """How quickly `smooth` changes its acceleration."""
     turn_acceleration_rad_s2: float | None = Field(None, gt=0, le=10)
     """How briskly `smooth` changes its rate of turn. Unless it is set, it is 3, or 4 at the highest default

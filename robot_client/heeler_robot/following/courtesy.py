@@ -19,6 +19,7 @@ PASSER_BY_M, PASSER_BY_SIDE_M = 0.45, 0.1
 """From the base's nose to an echo on its path, and from its side to where that path ends."""
 WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
 """A new echo this far from its side, and within this angle of ahead, is passed at about this speed."""
+EXPLAINED = 0.7
 PATIENCE_S = 1.5
 """How long the base waits for a new echo straight ahead, before it takes a way round."""
 ONCOMING_RAD, ONCOMING_SHARE, ONCOMING_M_S = 0.85, 0.4, 0.3
@@ -42,6 +43,8 @@ class Courtesy:
         self._patience_s -= motion.step_s
         if (company := floor.company).discs:
             theirs = returns if company.in_the_open else np.array(company.shown, complex)
+            if EXPLAINED and len(company.walkers):
+                theirs = theirs[abs(theirs[:, None] - company.courses[:, 0]).min(axis=1) > EXPLAINED]
             seen = (theirs - motion.at) * unturn
             room_m = abs(seen[abs(np.angle(seen)) < ONCOMING_RAD]).min(initial=math.inf) - limits.nose_m
             top_m_s = stopping_m_s(ONCOMING_SHARE * (room_m - PASSER_BY_M), motion) + ONCOMING_M_S

@@ -50,6 +50,7 @@ FORGOTTEN_S = 15.0
 """After this long out of view they may be anywhere."""
 UNCHECKED_FIXES = 100
 VIEW_M = 4.0
+UNMAPPED = 1
 
 
 class Floor:
@@ -119,6 +120,9 @@ class Floor:
                 self._trace_if_placed(where, reading.at_s)
             if own is None and where and where.spread_m < 2 * PLACED_M:
                 own = where.place
+            if UNMAPPED and scan.beam_rad and self.company.hear(scan, reading.pose, reading.at_s):
+                self.map.passing.pop(scan.sensor, None)
+                continue
             self.map.add(scan, reading.pose, own, reading.limits.top_speed_m_s)
         self.returns_heard += found_m is not None and where is None
         return found_m

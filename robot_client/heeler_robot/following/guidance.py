@@ -38,7 +38,7 @@ GLANCE_S = 1.2
 """A detection that may be the lost target is faced for this long."""
 EDGE_MARGIN_RAD = math.radians(8)
 """Somebody last seen this near the side of the picture left it there."""
-HIDDEN_WEIGHT = 0.05
+HIDDEN_WEIGHT = 0.25
 """How much it counts to face somebody who went behind something."""
 
 STANDING = {

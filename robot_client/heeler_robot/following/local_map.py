@@ -15,11 +15,13 @@ from heeler.jit import kernel
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
 from heeler_robot.following.people.trail import Fix, WalkedPath
+from heeler_robot.following.reflectors import Reflectors
 
 CELL_M = 0.1
 CELLS = 120
+MAP_DOUBT = 4.0
 RECENTRE_M = 1.0
-SURE_SD_M = 0.06
+SURE_SD_M = 0.15
 """A point of the trail that is less sure than this proves that much less floor."""
 WALKED_M = 0.35
 """To each side of a walker's middle: floor that is taken to be free of anything that stands still."""
@@ -40,10 +42,10 @@ SONAR_HIT, SONAR_MISS, LASER_HIT, LASER_MISS = 1.0, 0.2, 0.5, 0.25
 """What a return adds to its cell, and what a beam takes from each cell that it passes."""
 PASSING_M, PASSING_SHARE = 0.25, 0.3
 """A return from this near the trail is somebody passing, until it has lasted. It counts for this share."""
-NEAR_M, NEAR_S, NEAR_ODDS = 0.45, 0.55, 2.0
+NEAR_M, NEAR_S, NEAR_ODDS = 0.45, 0.35, 2.0
 """An echo from within so far, plus so long at the base's top speed, is believed at once. It outlasts five
 pings that miss it. Nearer brushes more furniture; further closes more doorways."""
-FORGETTING_S, FORGETTING_IN_COMPANY_S = 30.0, 0.8
+FORGETTING_S, FORGETTING_IN_COMPANY_S = 10.0, 0.8
 """Over this time an obstacle fades. Near people, most of those that are not heard again have walked off."""
 
 OPACITIES_PER_M = 8.0, 0.35
@@ -60,10 +62,11 @@ class LocalMap:
         self.corner = -(1 + 1j) * CELLS * CELL_M / 2
         """Of the first cell."""
         self.odds: Floats = np.zeros((CELLS, CELLS), np.float32)
-        self.trail = WalkedPath()
+        self.trail, self.reflectors = WalkedPath(), Reflectors()
         self.passing: dict[str, complex] = {}
         """For each sensor, the nearest return of its last scan that came from floor known to be free."""
         self.by_laser = False
+        self._off_seen_m: Floats | None = None
         self._seen_across: Floats = np.zeros((CELLS, CELLS), np.uint8)
         """Cells across which the camera has seen the person. That rules out a wall; silence does not."""
         self._off_trail_m: Floats | None = None
@@ -74,6 +77,12 @@ class LocalMap:
         if self._off_trail_m is None:
             self._off_trail_m = self._off_m(slice(None))
         return self._off_trail_m
+
+    @property
+    def off_seen_m(self) -> Floats:
+        if self._off_seen_m is None or self._off_trail_m is None:
+            self._off_seen_m, _ = self._off_m(slice(None), MAP_DOUBT), self.off_trail_m
+        return self._off_seen_m
 
     def clearances_m(self, also_occupied: Floats, window: Window) -> Floats:
         """For each cell of `window`, how far the nearest obstacle is, or the nearest of some more points."""
@@ -133,14 +142,14 @@ class LocalMap:
                 for layer in (self.odds, self._seen_across)
             )
             self.corner += complex(across, up) * CELL_M
-            self._off_trail_m = None
+            self._off_trail_m = self._off_seen_m = None
 
     def walk(self, fixes: list[Fix]) -> None:
         """The person has been at these times and places, so whatever was heard there has gone."""
         since_s = self.trail.times_s[-1] if len(self.trail.times_s) else -math.inf
         self.trail.extend(fixes)
-        self._off_trail_m = None
-        walked = self._off_m(slice(self.trail.times_s.searchsorted(since_s, "right"), None)) <= WALKED_M
+        self._off_trail_m = self._off_seen_m = None
+        walked = self._off_m(slice(self.trail.times_s.searchsorted(since_s, "right"), None), MAP_DOUBT) <= WALKED_M
         self.odds[walked] = self.odds[walked].clip(max=0)
 
     def add(self, scan: Scan, pose: Pose, person: complex | None, top_speed_m_s: float = 0.0) -> None:
@@ -153,14 +162,20 @@ class LocalMap:
                 return
             axis = cmath.rect(1, pose.heading_rad + scan.mount.heading_rad + scan.first_rad)
             reach_m = SONAR_CLEARS_M if range_m >= scan.max_m else min(range_m, REACH_M)
+            at = complex(x_m, y_m)
+            theirs = person is not None and abs(at + axis * range_m - person) < PERSON_M
+            pinned = None if theirs else self.reflectors.add(at, axis, scan.beam_rad / 2, range_m)
             beam = (
                 axis,
                 scan.beam_rad / 2,
                 reach_m / CELL_M,
-                reach_m == range_m,
+                reach_m == range_m and not pinned,
                 reach_m < NEAR_M + NEAR_S * top_speed_m_s,
             )
-            passing = _add_cone(self.odds, self.off_trail_m, origin, *beam, own)
+            passing = _add_cone(self.odds, self.off_seen_m, origin, *beam, own)
+            if pinned:
+                columns, rows = self._cells(np.array([pinned]))
+                self.odds[rows, columns] = MOST_ODDS
         else:
             self.by_laser = True
             ranges_m = np.nan_to_num(np.array(scan.ranges_m, float))
@@ -173,8 +188,8 @@ class LocalMap:
         if passing:
             self.passing[scan.sensor] = self.corner + passing * CELL_M
 
-    def _off_m(self, part: slice) -> Floats:
-        doubts_m = (self.trail.sds_m[part] - SURE_SD_M).clip(0)
+    def _off_m(self, part: slice, scale: float = 1.0) -> Floats:
+        doubts_m = scale * (self.trail.sds_m[part] - (SURE_SD_M if scale == 1 else 0.055)).clip(0)
         return _nearness_m((self.trail.points[part] - self.corner) / CELL_M, doubts_m)
 
     def _cells(self, points: Floats) -> Floats:

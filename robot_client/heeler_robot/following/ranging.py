@@ -38,7 +38,7 @@ SURE_AFTER = 8
 """A source that has been heard this often has half of its full say in the person's height."""
 LEARNING_GAIN, LEARNING_STEP = 0.02, 0.15
 """How much a sample moves what is learned, and the share by which it counts as off at most."""
-ASPECT_GAIN = 0.3
+BREADTH_GAIN = 0.2
 """A box that the side of the picture cuts is widened to its last shape, or its middle would lag behind.
 One that narrows elsewhere may be half hidden, so its bearing is unsure."""
 HIDDEN_FEET = 1.3
@@ -89,8 +89,8 @@ class Ranging:
         self._rises: dict[str, _Learned] = {}
         """From the camera up to the top of the head, by each source's word."""
         self._width = _Learned(WIDTH_M)
-        self._aspect = 0.0
-        """The width over the height of the body's box, when the side of the picture has not cut it."""
+        self._breadth_m = 0.0
+        """Of the body as it has lately faced the camera."""
         self._run: float | None = None
         """Metres along the floor for each metre of that rise, in the last frame."""
 
@@ -128,20 +128,16 @@ class Ranging:
         shown = body and body.intersection(Box(0, 0, *lens.size))
         cut_px = CUT_SHARE * lens.size[1]
         at_side = bool(shown and (shown.x < cut_px or shown.x + shown.w > lens.size[0] - cut_px))
-        whole, hidden_px = shown, shown.h * self._aspect - shown.w if shown and not at_side else 0.0
-        if shown and at_side:
-            width_px = max(self._aspect * shown.h, shown.w)
-            whole = shown._replace(x=shown.x - (width_px - shown.w) * (shown.x < cut_px), w=width_px)
-        elif shown:
-            self._aspect += ASPECT_GAIN * (shown.w / shown.h - self._aspect)
-        bearing_rad = lens.bearing_rad(box if ranges or not whole else whole)
+        bearing_rad, bearing_sd_rad = lens.bearing_rad(box), 0.06 * box.w / lens.focal_px
+        if shown and not ranges:
+            bearing_rad, bearing_sd_rad = self._body_bearing_rad(shown, lens)
 
         if self.face_share and body != box:
             crown_px = box.centre[1] - CROWN_SIDES * box.side * self.face_share
             self._by_head(ranges, lens, crown_px, 0.15 * box.side, bearing_rad)
         elif shown and not ranges:
             self._by_body(ranges, lens, shown, bearing_rad, at_side)
-        bearing_sd_rad = max((0.2 if at_side else 0.06) * box.w, hidden_px / 2) / lens.focal_px + 0.005
+        bearing_sd_rad += 0.005
         if not ranges:
             return Sighting(bearing_rad, None, 0.0, bearing_sd_rad, box, None, lens)
         weight = sum(sd_m**-2 for _, sd_m in ranges.values())
@@ -151,13 +147,29 @@ class Ranging:
 
     def guess(self, body: Box, lens: Lens) -> complex:
         """Where a body would be if it were the target's, as x + iy from the camera. Nothing is learned."""
-        bearing_rad = lens.bearing_rad(body)
+        bearing_rad = sum(lens.sides_rad(body)) / 2
         slope = _slope(lens, body.y, bearing_rad)
         by_width_m = math.exp(self._width.log) * lens.focal_px / body.w
         range_m = self._rise_m(lens) / slope if slope > FLATTEST else by_width_m
         return cmath.rect(
             range_m if body.y > CUT_SHARE * lens.size[1] else min(range_m, by_width_m), bearing_rad
         )
+
+    def _body_bearing_rad(self, body: Box, lens: Lens) -> tuple[float, float]:
+        """Of the middle of the person, and its spread. One whom the side of the picture cuts is given their last
+        width. One who narrows elsewhere may be half hidden."""
+        (left_rad, right_rad), cut_px = lens.sides_rad(body), CUT_SHARE * lens.size[1]
+        cut_side = (body.x < cut_px) - (body.x + body.w > lens.size[0] - cut_px)
+        span_rad = left_rad - right_rad
+        bearing_rad = right_rad + span_rad / 2
+        for _ in range(2):
+            slope = _slope(lens, body.y, bearing_rad)
+            range_m = self._rise_m(lens) / max(slope, FLATTEST)
+            missing_rad = max(self._breadth_m / range_m - span_rad, 0.0)
+            bearing_rad = right_rad + (span_rad + 0.75 * cut_side * missing_rad) / 2
+        if not cut_side:
+            self._breadth_m += BREADTH_GAIN * (span_rad * range_m - self._breadth_m)
+        return bearing_rad, max(0.08 * (span_rad + missing_rad), missing_rad / (4 if cut_side else 2))
 
     def _by_body(
         self, ranges: dict[str, tuple[float, float]], lens: Lens, body: Box, bearing_rad: float, at_side: bool

@@ -14,6 +14,7 @@ from heeler_robot.following.local_map import CELL_M
 from heeler_robot.following.planner import CLEARANCE, COST, KNOWN, SPEED, TO_GO, interpolated
 from heeler_robot.following.situation import (
     ARRIVED_M,
+    NOSE_GAP_M,
     SIDE_MARGIN_M,
     Situation,
     allowed_speeds_m_s,
@@ -22,6 +23,7 @@ from heeler_robot.following.situation import (
     by_person_m_s,
     by_returns_m_s,
     length,
+    stoppable_m_s,
 )
 
 STEP_S, STEPS = 0.15, 14
@@ -36,7 +38,7 @@ RETURNS_STEPS, CREEPING_M_S = 3, 0.35
 """For so many steps the safety rules are foreseen from the present returns, and then from the map. Under that
 speed the near returns go on counting."""
 
-DISCOUNT = 0.95
+DISCOUNT = 0.97
 """For each step."""
 METRE_REWARD, MOST_TOLL = 1.5, 5.0
 """For each metre driven; and the most that a wasted one costs, so that a tight spot can be left."""
@@ -46,28 +48,30 @@ CONTACT_COST = 6.0
 """For the square of the speed at which it meets an obstacle, or floor that a search may not use."""
 SPEEDING_COST = 3.0
 """For each metre driven 1 m/s faster than its cell allows."""
-CHANGE_COST = 0.12
+CHANGE_COST = 0.08
 """For the square of each change in the rate of turn. More is smoother, and slower to come round."""
-CENTRE_COST, UNSEEN_COST = 3.2, 1.0
+CENTRE_COST, UNSEEN_COST = 1.6, 0.8
 """For each second: for the square of the person's bearing, and for each second beyond `GLIMPSE_S` that they
 have been out of view. More keeps them in view at the price of leaving their trail."""
-GLIMPSE_S, EDGE_RAD = 0.8, 0.2
+GLIMPSE_S, EDGE_RAD = 0.6, 0.2
 """The person fades from view over that angle."""
 FACING_COST = 0.3
 """For each radian that a search has left to turn when it arrives."""
 PREDICTION_S = 1.5
+BODY_M, BERTH_M, CROWDING_COST, HIDDEN_SHARE, BERTH_M_S = 0.2, 0.25, 3.0, 1.0, 0.15
+STILL_M_S = 0.2
 
 
 @kernel
 def best_velocity(
-    now: Situation, layers: Floats, path: Floats, returns: Floats, near: Floats
+    now: Situation, layers: Floats, path: Floats, returns: Floats, near: Floats, people: Floats
 ) -> tuple[float, float]:
     """The first speed and rate of turn of the cheapest trial. `near` are those of the returns that will still
     be there after a turn on the spot."""
     least, best, allowed_m_s = 1e12, (0.0, 0.0), allowed_speeds_m_s(now, returns)
     for lookahead_m in LOOKAHEADS_M:
         for swerve_rad in SWERVES_RAD:
-            cost, first = _trial(now, layers, path, allowed_m_s, near, lookahead_m, swerve_rad)
+            cost, first = _trial(now, layers, path, allowed_m_s, near, people, lookahead_m, swerve_rad)
             if cost < least:
                 least, best = cost, first
     return best
@@ -80,6 +84,7 @@ def _trial(
     path: Floats,
     allowed_m_s: Floats,
     near: Floats,
+    people: Floats,
     lookahead_m: float,
     swerve_rad: float,
 ) -> tuple[float, tuple[float, float]]:
@@ -102,6 +107,12 @@ def _trial(
             wish_m_s = by_map_m_s(now, layers[CLEARANCE], at, course, wish_m_s, wish_rad_s)
             if speed_m_s < CREEPING_M_S:
                 wish_m_s = min(wish_m_s, by_near_m_s(now, near, at, course))
+        for other, velocity in people:
+            offset = (other + velocity * min(step * STEP_S, PREDICTION_S) - at) * course.conjugate()
+            width_m = now.radius_m + BODY_M
+            if offset.real > 0 and abs(offset.imag) < width_m:
+                free_m = offset.real - math.sqrt(width_m**2 - offset.imag**2) - NOSE_GAP_M
+                wish_m_s = min(wish_m_s, stoppable_m_s(free_m, now.blind_s, now.braking_m_s2))
         first = first if step else (wish_m_s, wish_rad_s)
 
         change_m_s = min(
@@ -123,7 +134,15 @@ def _trial(
             at, driven_m = onward, driven_m + run_m
         person = now.watch + now.watch_velocity * min((step + 1) * STEP_S, PREDICTION_S)
         off_rad = _bearing_rad(person - at, course)
-        unseen_s = min(max((abs(off_rad) - now.widest_rad) / EDGE_RAD, 0.0), 1.0) * (unseen_s + STEP_S)
+        hidden, ahead_s = 0.0, min((step + 1) * STEP_S, PREDICTION_S)
+        for other, velocity in people:
+            offset = other + velocity * ahead_s - at
+            closeness = max(1 - (length(offset) - now.radius_m - BODY_M) / (BERTH_M + BERTH_M_S * ahead_s), 0.0)
+            cost += STEP_S * CROWDING_COST * (closeness * (STILL_M_S + speed_m_s)) ** 2
+            between = offset / (person - at + 1e-6)
+            if 0 < between.real < 1:
+                hidden = max(hidden, HIDDEN_SHARE * (1.5 - abs(between.imag) * length(person - at) / BODY_M))
+        unseen_s = min(max((abs(off_rad) - now.widest_rad) / EDGE_RAD, hidden, 0.0), 1.0) * (unseen_s + STEP_S)
         cost += now.centring * STEP_S * CENTRE_COST * min(abs(off_rad), 1.0) * abs(off_rad)
         cost += now.watch_weight * STEP_S * UNSEEN_COST * max(unseen_s - GLIMPSE_S, 0.0)
         total, weight = total + weight * cost, weight * DISCOUNT

@@ -30,13 +30,14 @@ from heeler_robot.safety.rules import blind_s, person_gap_m
 LEAD_S = 0.5
 """The path ends where the person will be after this long."""
 CLOSE_ENOUGH_M, PERSON_CLEARANCE_M = 0.03, 0.15
-FRAME_MARGIN_RAD = math.radians(13)
+FRAME_MARGIN_RAD = math.radians(5)
 """Between the person's middle and the side of the picture."""
-REACH_M, SURE_RETURN_M, NEAR_RETURNS = 3.5, 0.6, 24
+REACH_M, SURE_RETURN_M, NEAR_RETURNS = 3.5, 0.35, 24
 """A raw return within the second is an obstacle where it seems to be, since the beam is still narrow."""
 FACING_SHARE = 0.6
 """Of the person's direction in the last aim of a search. More swings the base on into a wall."""
 CREEP_M_S = 0.02
+STANDING_M_S, STANDING_GROWTH = 0.5, 1.4
 SUDDEN_M_S = 0.3
 """A base this much too fast for a passer-by brakes at once, without easing into it."""
 ROLLING_M_S, BRAKING_LOOKAHEAD_M = 0.5, 0.5
@@ -45,8 +46,8 @@ OPEN_SPARE_M = 0.05, 0.7
 """Facing the person has no weight with the first gap beside the line to them, and all with the second."""
 ONWARD_STEPS = 9
 """Of the path. One doorpost beside this much of it means that another may stand unheard."""
-LEAST_OPENNESS = 0.1
-COMPANY_OPENNESS, COMPANY_WEIGHT = 2.0, 8.0
+LEAST_OPENNESS = 0.05
+COMPANY_OPENNESS, COMPANY_WEIGHT = 0.6, 14.0
 """Somebody who leaves the picture among others is hard to find again, so their view counts for more."""
 AT_HEEL_M, FACE_OPENNESS, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
 """A face soon leaves the picture, so within that gap beyond the following distance it has this weight."""
@@ -82,7 +83,9 @@ class SmoothController:
         returns = self._returns(goal, motion)
         near = returns[abs(returns - motion.at) < SURE_RETURN_M]
         goal = goal._replace(place=goal.place + LEAD_S * goal.velocity * (not goal.searching))
-        way = plan(self._floor.map, near, motion.at, goal.place, motion.limits.radius_m)
+        people = self._floor.company.courses
+        standing = people[abs(people[:, 1]) < STANDING_M_S, :1] + BODY_OUTLINE * STANDING_GROWTH
+        way = plan(self._floor.map, np.append(near, standing), motion.at, goal.place, motion.limits.radius_m)
         self._path, path = way.path, tuple(way.path.tolist())
         top_m_s = self._courtesy.yielding_m_s(way.path, returns, motion)
         if top_m_s < CREEP_M_S:
@@ -92,7 +95,7 @@ class SmoothController:
             return Steering(easing.drive(facing, motion), CLOSE, path)
         near = near[abs(near - motion.at).argsort()[:NEAR_RETURNS]]
         points = (each - way.origin for each in (_extended(way.path, goal), returns, near))
-        wish = Velocity(*best_velocity(now, way.layers, *points))
+        wish = Velocity(*best_velocity(now, way.layers, *points, people - (way.origin, 0)))
         if top_m_s < motion.velocity.speed_m_s - SUDDEN_M_S:
             return Steering(easing.turn(wish.turn_rad_s, motion), CROSSING, path)
         waiting = CROSSING if top_m_s < math.inf else BLOCKED
@@ -104,10 +107,7 @@ class SmoothController:
         returns = motion.at + seen.ravel()
         if goal.sighting or self._floor.is_placed:
             returns = returns[abs(returns - goal.watch) > PERSON_M + 0.3 * abs(goal.velocity)]
-        return np.append(
-            returns,
-            [place + BODY_OUTLINE for place in self._floor.company.shown if abs(place - motion.at) < 1.0],
-        )
+        return returns
 
     def _standing_turn_rad_s(self, goal: Goal, motion: Motion) -> float:
         if motion.velocity.speed_m_s > ROLLING_M_S:

@@ -99,7 +99,7 @@ class Crowd:
 
     def others(self, now_s: float) -> list[Box]:
         """Those of a recent look who are surely people, and not the target."""
-        return [one.box for one in self._fresh(now_s) if one.chance < 0.05 and one.sure_sightings > 1]
+        return [one.predicted(now_s) for one in self._fresh(now_s) if one.chance < 0.05 and one.sure_sightings > 1]
 
     def suspects(self, now_s: float) -> list[Box]:
         """Those of a recent look who may be the target."""

@@ -79,7 +79,7 @@ class GuardedTrack(CatchingUpPolicy):
 
     @property
     def suspects(self) -> list[Box]:
-        lost = self._person if self._reached is None else None
+        lost = self._person if self.estimate.state is not State.TRACKING else None
         return lost.lookout.crowd.suspects(self.history.newest_at_s) if lost else []
 
     def resize(self, stretch: tuple[float, float]) -> None:

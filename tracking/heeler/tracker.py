@@ -103,8 +103,8 @@ class Tracker:
         return self._policy.bystanders
 
     @property
-    def suspects(self) -> list[Box]:
-        """While the target is lost, the people in view who may be them."""
+    def suspects(self) -> dict[Box, float]:
+        """While the target is not tracked, the people in view who may be them, each with the chance of that."""
         return self._policy.suspects
 
     @property

@@ -20,6 +20,7 @@ PASSER_BY_M, PASSER_BY_SIDE_M = 0.45, 0.1
 WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
 """A new echo this far from its side, and within this angle of ahead, is passed at about this speed."""
 EXPLAINED = 0.7
+RELEASE_M_S2 = 2.5
 PATIENCE_S = 1.5
 """How long the base waits for a new echo straight ahead, before it takes a way round."""
 ONCOMING_RAD, ONCOMING_SHARE, ONCOMING_M_S = 0.85, 0.4, 0.3
@@ -32,7 +33,7 @@ class Courtesy:
 
     def __init__(self, floor: Floor) -> None:
         self._floor = floor
-        self._patience_s = -math.inf
+        self._patience_s, self._top_m_s = -math.inf, 3.0
 
     def yielding_m_s(self, path: Floats, returns: Floats, motion: Motion) -> float:
         """Call this once a frame. `returns` are by odometry, and without the target's."""
@@ -58,7 +59,8 @@ class Courtesy:
                 self._patience_s = PATIENCE_S
             in_the_way = aside_m < limits.radius_m + PASSER_BY_SIDE_M or (ahead and self._patience_s > 0)
             top_m_s = min(top_m_s, short_m_s + (not in_the_way) * WARY_M_S)
-        return top_m_s
+        self._top_m_s = min(top_m_s, self._top_m_s + RELEASE_M_S2 * motion.step_s) if company.discs else 3.0
+        return min(top_m_s, self._top_m_s if self._top_m_s < 2 else math.inf)
 
 
 def _meeting_m_s(legs: Legs, path: Floats, motion: Motion) -> float:

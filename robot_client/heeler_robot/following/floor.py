@@ -48,6 +48,7 @@ UNRECOGNISED_S = 1.2
 """Legs that the camera has faced for this long, without finding the target, are somebody else's."""
 FORGOTTEN_S = 15.0
 """After this long out of view they may be anywhere."""
+SUSPECT_SD_M = 0.2
 UNCHECKED_FIXES = 100
 VIEW_M = 4.0
 UNMAPPED = 1
@@ -154,17 +155,15 @@ class Floor:
             self.whereabouts = self.traced = None
             self.expected = False
 
-    def suspect(self, place: complex, at_s: float) -> None:
-        """The camera shows a body there that has not been identified. With nobody else about, and where the
-        target may have got to, it is likely theirs."""
-        where = self.whereabouts
-        if (
-            where
-            and not (where.crowded or self.company.discs)
-            and where.chance_near(place, EXPECTED_M) > EXPECTED_CHANCE
-        ):
+    def suspect(self, place: complex, chance: float, pace_m_s: float, at_s: float) -> None:
+        """The camera shows a body there, which by the picture alone is the target's with this chance."""
+        if (where := self.whereabouts) is None:
+            return
+        if where.chance_near(place, EXPECTED_M / 2) > EXPECTED_CHANCE:
             where.maybe_at(place)
             self._trace_if_placed(where, at_s)
+        else:
+            where.start_from(PersonFilter(place, SUSPECT_SD_M, at_s), pace_m_s, chance / 2)
 
     def miss(self, pose: Pose, at_s: float, step_s: float, pace_m_s: float) -> None:
         """The frame from this pose does not show the person, who has been walking at this pace."""

@@ -8,7 +8,7 @@ from heeler.types.lock import LockState
 from heeler_robot.bases.base import Pose, Reading
 from heeler_robot.following.controller import FollowSettings, Goal, Motion
 from heeler_robot.following.easing import bearing_rad, stopping_m_s
-from heeler_robot.following.floor import EXPECTED_M, Floor
+from heeler_robot.following.floor import EXPECTED_CHANCE, EXPECTED_M, Floor
 from heeler_robot.following.people.person_filter import LONGEST_GAP_S, PersonFilter
 from heeler_robot.following.ranging import Ranging, Sighting
 from heeler_robot.following.search import CornerSearch, just_past
@@ -119,16 +119,16 @@ class Guidance:
         self.floor.returns_heard = 0
         self._search.forget()
 
-    def note_suspects(self, places: list[complex], now_s: float) -> None:
-        """Bodies that may be the lost target."""
+    def note_suspects(self, places: dict[complex, float], now_s: float) -> None:
+        """Bodies that may be the lost target, with the chance that the picture gives each."""
         last, where = self._glance, self.floor.whereabouts
         if where is None:
             return
         began_at_s = last.began_at_s if last and now_s - last.began_at_s < 2 * GLANCE_S else now_s
-        point = max(places, key=lambda place: where.chance_near(place, EXPECTED_M))
+        point = max(places, key=lambda place: places[place] * (where.chance_near(place, EXPECTED_M) + EXPECTED_CHANCE))
         self._glance = _Glance(point, began_at_s, now_s)
-        if self._glance.lasts(now_s):
-            self.floor.suspect(point, now_s)
+        if self._glance.lasts(now_s) or places[point] > 0.5:
+            self.floor.suspect(point, places[point], self._search.pace_m_s, now_s)
 
     def update(self, percept: Percept, readings: list[Reading], motion: Motion, now_s: float) -> None:
         floor, sighting, at_s = self.floor, percept.sighting, percept.at_s

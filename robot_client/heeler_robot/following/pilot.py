@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -79,7 +79,7 @@ class Pilot:
             self.turned = turned / np.cbrt(np.linalg.det(turned))
         return warp
 
-    def note_people(self, bystanders: Sequence[Box], suspects: Sequence[Box]) -> None:
+    def note_people(self, bystanders: Sequence[Box], suspects: Mapping[Box, float]) -> None:
         """Who else the frame shows: those who are not the target, and those who may be the lost target."""
         if self._pose_at_capture is None:
             return
@@ -92,7 +92,7 @@ class Pilot:
             [place for place in others if abs(place - at) < COMPANY_M], self._now_s
         )
         if maybe:
-            self._guidance.note_suspects(maybe, self._now_s)
+            self._guidance.note_suspects(dict(zip(maybe, suspects.values(), strict=True)), self._now_s)
 
     def steer(
         self, frame: Frame, estimate: Estimate, lock: LockState, body: Box | None = None

@@ -30,7 +30,7 @@ from heeler_robot.safety.rules import blind_s, person_gap_m
 LEAD_S = 0.5
 """The path ends where the person will be after this long."""
 CLOSE_ENOUGH_M, PERSON_CLEARANCE_M = 0.03, 0.15
-FRAME_MARGIN_RAD = math.radians(5)
+FRAME_MARGIN_RAD = math.radians(8)
 """Between the person's middle and the side of the picture."""
 REACH_M, SURE_RETURN_M, NEAR_RETURNS = 3.5, 0.35, 24
 """A raw return within the second is an obstacle where it seems to be, since the beam is still narrow."""
@@ -47,7 +47,7 @@ OPEN_SPARE_M = 0.05, 0.7
 ONWARD_STEPS = 9
 """Of the path. One doorpost beside this much of it means that another may stand unheard."""
 LEAST_OPENNESS = 0.05
-COMPANY_OPENNESS, COMPANY_WEIGHT = 0.6, 14.0
+COMPANY_OPENNESS, COMPANY_WEIGHT = 1.2, 14.0
 """Somebody who leaves the picture among others is hard to find again, so their view counts for more."""
 AT_HEEL_M, FACE_OPENNESS, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
 """A face soon leaves the picture, so within that gap beyond the following distance it has this weight."""

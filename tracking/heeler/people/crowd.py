@@ -36,7 +36,7 @@ SWAPS = 0.05
 SPLIT = 0.2
 SIZE_SD = 0.3
 MEMORY_S = 2.0
-COMPANY_S = 1.0
+COMPANY_S = 3.0
 UNMIXED = 0.9
 SURE_SCORE = 0.55
 PAST_LOOKS = 12
@@ -93,17 +93,17 @@ class Crowd:
                         person.chance, other.chance = person.chance - swapped, other.chance + swapped
                         person.unmixed_since_s = other.unmixed_since_s = now_s + 1e-6
 
-    def had_company(self, now_s: float) -> bool:
+    def had_company(self, now_s: float, within_s: float = COMPANY_S) -> bool:
         """Whether a look has lately found more than one person."""
-        return now_s - self._company_at_s < COMPANY_S
+        return now_s - self._company_at_s < within_s
 
     def others(self, now_s: float) -> list[Box]:
         """Those of a recent look who are surely people, and not the target."""
         return [one.predicted(now_s) for one in self._fresh(now_s) if one.chance < 0.05 and one.sure_sightings > 1]
 
-    def suspects(self, now_s: float) -> list[Box]:
+    def suspects(self, now_s: float) -> dict[Box, float]:
         """Those of a recent look who may be the target."""
-        return [one.box for one in self._fresh(now_s) if one.chance > 0.2]
+        return {one.predicted(now_s): one.chance for one in self._fresh(now_s) if one.chance > 0.2}
 
     def _fresh(self, now_s: float) -> list[SeenPerson]:
         return self.present if now_s - self.looked_at_s < 0.5 else []

@@ -51,8 +51,8 @@ class Policy(ABC):
         return []
 
     @property
-    def suspects(self) -> list[Box]:
-        return []
+    def suspects(self) -> dict[Box, float]:
+        return {}
 
     @property
     def body(self) -> Box | None:

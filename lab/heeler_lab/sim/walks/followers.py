@@ -152,7 +152,7 @@ class GeometricFollower:
         ]
         began_s = time.thread_time()
         self.pilot.sense(frame, now_s)
-        self.pilot.note_people(others, ())
+        self.pilot.note_people(others, {})
         order = self.pilot.steer(frame, estimate, lock, estimate.box)
         return FollowerStep(estimate, order, time.thread_time() - began_s)
 

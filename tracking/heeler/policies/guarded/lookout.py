@@ -23,6 +23,8 @@ EMBEDDINGS_PER_S, EMBEDDINGS_IN_A_ROW = 5, 20
 YOUNG_GALLERY = 5
 """With fewer views than this, more are taken sooner."""
 ZOOMS = 1.0, 1.3, 0.7, 1.0
+SPARE = 10
+CHANGED = 0.85
 ROUNDS_S = 1.5
 """Between looks at the whole frame, and between embeddings of one bystander."""
 
@@ -81,6 +83,7 @@ class Lookout:
         self._rounds = Periodic(ROUNDS_S, hypotheses.seen_at_s)
         self._studies = Periodic(TUNING.check_period_s)
         self._checked_at_s = -math.inf
+        self._colours = None
         self._misses = 0
         """Looks in a row that found nobody who is likely the target; views learned."""
 
@@ -88,7 +91,9 @@ class Lookout:
     def at_risk(self) -> bool:
         """The last look was not sure of the target, or found somebody against them."""
         target = self.crowd.target(TUNING.certain)
-        return target is None or self.crowd.covered(target) > 0.2 or target.merged
+        if target is None or self.crowd.covered(target) > 0.2 or target.merged:
+            return True
+        return self._colours is not None and float(target.colours @ self._colours) < CHANGED
 
     def recognised(self, frame: Frame, body: Box, people: People) -> None:
         """Somebody else has found the target at `body`, among `people`."""
@@ -132,25 +137,25 @@ class Lookout:
         if hold is Hold.KNOWN and under and not crowd.covered(under):
             crowd.weigh(under, MOST_EVIDENCE / 2, now_s)
         seen = LookResult(Presence.UNKNOWN if under else Presence.NOBODY, watched, list(people))
-        missed = hold is not Hold.NONE and under is None and crowd.target(0.5) is None
-        if missed and self._misses % 2 == 0 and self._embeddings.take(now_s):
+        missed = hold is not Hold.NONE and under is None and crowd.target(0.5) is None and not (turning and expected.grown(1.1).share_in(frame.size) < 0.85)
+        if missed and self._misses % 2 == 0 and not crowd.target(0.05) and self._embeddings.take(now_s, spare=SPARE):
             # The detector misses people who are blurred or half hidden.
             if self.gallery.evidence(networks.embedder.embed(frame.image, [expected])[0]) > 2:
                 crowd.move_target(frame, expected)
                 return replace(seen, finding=Presence.SUPPORTED)
         elif (target := crowd.target(TUNING.certain)) and not self.at_risk:
             self._study(networks.embedder, frame, target)
-        elif (suspect := crowd.next_suspect(now_s)) and self._embeddings.take(now_s):
+        elif (suspect := crowd.next_suspect(now_s)) and self._embeddings.take(now_s, spare=0 if 0.02 < suspect.chance < TUNING.certain else SPARE):
             self._check(networks.embedder, frame, suspect, is_decoy)
 
         target = crowd.target(0.5)
-        self._misses = 0 if target else self._misses + 1
+        self._misses = 0 if crowd.target(0.1) else self._misses + 1
         if target is None:
             if under and (under.beside_at_s > -math.inf or under.box.h > 1.1 * self._hypotheses.last.h):
                 return replace(seen, finding=Presence.HIDDEN)
             return replace(seen, finding=Presence.STRANGER) if under and under.evidence < -3.5 else seen
-        least = TUNING.identified if target.followed else TUNING.certain
-        if target.chance < least or target.merged or target.evidence < -2:
+        least = TUNING.identified if target.followed or not crowd.had_company(now_s, 10) else TUNING.certain
+        if target.chance < least or target.merged or target.evidence < -1:
             return replace(seen, finding=Presence.PERHAPS, body=target.box)
         reachable = target.reachable and (target.followed or self._hypotheses.could_be(target.box, now_s))
         crowd.note_target(target)
@@ -160,8 +165,11 @@ class Lookout:
         self, detector: PersonDetector, frame: Frame, expected: Box, hold: Hold, turning: bool
     ) -> tuple[Box, People]:
         likeliest = self.crowd.likeliest
-        if likeliest and likeliest.chance > 0.3 and (turning or hold is Hold.NONE):
+        if likeliest and likeliest.chance > 0.1 and (turning or hold is Hold.NONE):
             expected = likeliest.predicted(frame.captured_at_s)
+        if turning and self._misses and (last := self.crowd._last):
+            across_px = min(max(expected.centre[0], 0), frame.size[0])
+            expected = Box.around(across_px, last[1].centre[1], last[1].w, last[1].h)
         calm = not (self.at_risk or (turning and self.crowd.had_company(frame.captured_at_s)))
         if expected.share_in(frame.size) < 0.2 or (hold is Hold.NONE and self._misses % 4 == 3):
             return survey(detector, frame)
@@ -180,7 +188,9 @@ class Lookout:
             evidence = -MOST_EVIDENCE
         crowd.weigh(person, evidence * (1 - covered / 3), frame.captured_at_s)
         if person.chance > TUNING.certain and person.reachable and covered < 0.2 and not person.merged:
-            self.gallery.add(view)
+            if evidence > 1 or not crowd.had_company(frame.captured_at_s, 10):
+                self.gallery.add(view)
+                self._colours = person.colours
 
     def _study(self, embedder: ReidEmbedder, frame: Frame, target: SeenPerson) -> None:
         """Use a quiet moment to learn how the target and the others look."""

@@ -77,7 +77,7 @@ class GuardedPolicy(CheckedTrack):
             # The filter holds on to a doorpost or a passer-by as surely as to the person.
             self.estimate = replace(self.estimate, state=State.COASTING)
             self.loss_cause = "the detector does not find the person there"
-        moment.reported = self.estimate.box
+        moment.reported = self.estimate.box if self.estimate.state is State.TRACKING else None
 
     def correct(self, moment: BufferedFrame, feedback: Feedback) -> None:
         frame, at_s = moment.frame, moment.frame.captured_at_s
@@ -126,7 +126,7 @@ class GuardedPolicy(CheckedTrack):
         if feedback.contradicted:
             if moment.reported:
                 lookout.hear(moment.reported, at_s, -MOST_EVIDENCE)
-            return False
+            return moment.reported is None
         if not (feedback.body and feedback.bears_out):
             return True
         target, sure = feedback.target, lookout.crowd.target(TUNING.identified)

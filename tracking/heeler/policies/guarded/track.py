@@ -78,9 +78,9 @@ class GuardedTrack(CatchingUpPolicy):
         return self._person.lookout.crowd.others(self.history.newest_at_s) if self._person else []
 
     @property
-    def suspects(self) -> list[Box]:
+    def suspects(self) -> dict[Box, float]:
         lost = self._person if self.estimate.state is not State.TRACKING else None
-        return lost.lookout.crowd.suspects(self.history.newest_at_s) if lost else []
+        return lost.lookout.crowd.suspects(self.history.newest_at_s) if lost else {}
 
     def resize(self, stretch: tuple[float, float]) -> None:
         super().resize(stretch)

@@ -11,7 +11,6 @@ from heeler.networks.networks import Networks
 from heeler.tracker import Tracker
 from heeler.types.arrays import Warp
 from heeler.types.box import Box
-from heeler.types.detection import Kind
 from heeler.types.estimate import REPLACED, Estimate
 from heeler.types.frame import Frame
 from heeler.types.lock import LockState
@@ -94,7 +93,7 @@ class Pipeline:
         warp = self.pilot.sense(frame, now_s)
         estimate = self._track(frame, warp)
         self.lock.update(
-            frame, estimate, self.tracker.identified, now_s, reachable=self.pilot.bears_out_a_find, by_looks=self.tracker.kind is Kind.BODY
+            frame, estimate, self.tracker.identified, now_s, reachable=self.pilot.bears_out_a_find, checked=self.tracker.checks_itself
         )
         self.motion_check.see(frame, self.pilot.readings, estimate.box)
         self.pilot.camera_fault = self.motion_check.reason

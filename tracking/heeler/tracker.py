@@ -74,6 +74,11 @@ class Tracker:
         return self._policy.identified
 
     @property
+    def checks_itself(self) -> bool:
+        """Its own detector and embedding network are watching the target's body, whatever a server says."""
+        return self._policy.checks_itself
+
+    @property
     def loss_cause(self) -> str | None:
         """Why the target is not seen, as a clause."""
         return self._policy.loss_cause

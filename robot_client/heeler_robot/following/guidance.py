@@ -34,6 +34,8 @@ CLOSE_BY_M = 1.35
 """Somebody who vanishes from so near may only be too near to be seen, until the range sensors can tell."""
 CHECKING_S = 0.65
 """A find where the person was expected does not halt a search for this long, in which it is checked."""
+BLURRING_RAD_S = 1.2
+"""A camera that turns this fast is half as likely to notice somebody."""
 GLANCE_S = 1.2
 """A detection that may be the lost target is faced for this long."""
 EDGE_MARGIN_RAD = math.radians(8)
@@ -148,6 +150,7 @@ class Guidance:
             if now_s - floor.person.seen_at_s < COAST_S:
                 self._note_exit(bearing_rad(floor.person.place(now_s), motion))
             in_vain_s = 0.0 if self._glance and self._glance.lasts(now_s) else motion.step_s
+            in_vain_s /= 1 + (motion.velocity.turn_rad_s / BLURRING_RAD_S) ** 2
             floor.miss(percept.pose, at_s, in_vain_s, self._search.pace_m_s)
         for reading in readings:
             if (heard_m := floor.sense(reading)) and floor.person and trusted:

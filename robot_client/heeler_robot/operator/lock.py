@@ -75,6 +75,8 @@ class Lock:
         self._doubt: _Doubt | None = None
         self._frames: dict[int, _Seen] = {}
         self._index = self._vouched_at_index = self._unseen_at_index = -1
+        self._retracted_at_index = -1
+        """The last frame in which the robot's own check did not find the target. It took back what went before."""
         self._suspended_at_index = -1
         """Only an answer about this frame or a later one can end the present break or dispute."""
         self._answered_at_s = -math.inf
@@ -125,7 +127,8 @@ class Lock:
         blank = feedback.refusal or feedback.needs_introduction
         if not self._heeds_answers or feedback.target_id != self.target_id or seen is None or blank:
             return
-        if feedback.contradicted and seen.tracking and not seen.unverified:
+        claimed = seen.tracking and index > self._retracted_at_index
+        if feedback.contradicted and claimed and not seen.unverified:
             self._suspend(LockState.DISPUTED, index, CONTRADICTED)
         elif feedback.contradicted and self.state is not LockState.DISPUTED:
             self._suspend(LockState.UNVERIFIED, index)  # A prediction or a find claims nothing.
@@ -134,15 +137,17 @@ class Lock:
         self._answered_at_s = now_s
         if feedback.bears_out:
             self._borne_out(feedback)
-        elif seen.tracking and index > max(self._vouched_at_index, self._unseen_at_index):
+        elif claimed and index > max(self._vouched_at_index, self._unseen_at_index):
             running = self._doubt if self._doubt and now_s - self._doubt.heard_at_s < DOUBT_GAP_S else None
             self._doubt = _Doubt(running.since_s if running else seen.at_s, now_s)
 
     def update(
-        self, frame: Frame, estimate: Estimate, identified: bool, now_s: float, *, reachable: bool = True, by_looks: bool = False
+        self, frame: Frame, estimate: Estimate, identified: bool, now_s: float, *, reachable: bool = True, checked: bool = False
     ) -> None:
         """Take in the tracker's result for a frame. `identified` is its check, `reachable` the pilot's."""
         self._index = frame.index
+        if checked and estimate.state is not State.TRACKING:
+            self._retracted_at_index, self._doubt = frame.index, None
         if estimate.box is None:
             self._unseen_at_index, self._doubt = frame.index, None
 
@@ -150,7 +155,7 @@ class Lock:
             self.state is LockState.UNVERIFIED
             and identified
             and reachable
-            and (now_s - self._answered_at_s >= SILENCE_S or by_looks)
+            and (now_s - self._answered_at_s >= SILENCE_S or checked)
         ):
             self.state = self._earned
         if self.state.may_approach and self._doubt and self._doubt.has_lasted(now_s):

@@ -51,6 +51,10 @@ class Policy(ABC):
         return []
 
     @property
+    def checks_itself(self) -> bool:
+        return False
+
+    @property
     def suspects(self) -> dict[Box, float]:
         return {}
 

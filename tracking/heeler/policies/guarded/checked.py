@@ -43,6 +43,11 @@ class CheckedTrack(GuardedTrack):
     def _has_lookout(self) -> bool:
         return bool(self.networks.detector and self.networks.embedder)
 
+    @property
+    def checks_itself(self) -> bool:
+        person = self._person if self.kind is Kind.BODY else None
+        return person is not None and self.history.newest_at_s - self._schedule.looked_at_s < TUNING.missed_s
+
     def _alone(self, frame: Frame) -> bool:
         """Whether the server has fallen silent, or answers too late to help."""
         return frame.captured_at_s - self._heard_at_s > TUNING.silence_s

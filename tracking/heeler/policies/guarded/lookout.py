@@ -137,7 +137,7 @@ class Lookout:
         if hold is Hold.KNOWN and under and not crowd.covered(under):
             crowd.weigh(under, MOST_EVIDENCE / 2, now_s)
         seen = LookResult(Presence.UNKNOWN if under else Presence.NOBODY, watched, list(people))
-        missed = hold is not Hold.NONE and under is None and crowd.target(0.5) is None and not (turning and expected.grown(1.1).share_in(frame.size) < 0.85)
+        missed = hold is not Hold.NONE and under is None and crowd.target(0.5) is None and not turning
         if missed and self._misses % 2 == 0 and not crowd.target(0.05) and self._embeddings.take(now_s, spare=SPARE):
             # The detector misses people who are blurred or half hidden.
             if self.gallery.evidence(networks.embedder.embed(frame.image, [expected])[0]) > 2:
@@ -151,7 +151,7 @@ class Lookout:
         target = crowd.target(0.5)
         self._misses = 0 if crowd.target(0.1) else self._misses + 1
         if target is None:
-            if under and (under.beside_at_s > -math.inf or under.box.h > 1.1 * self._hypotheses.last.h):
+            if under and (under.beside_at_s > -math.inf or (turning and crowd.had_company(now_s, 1.0)) or under.box.h > 1.1 * self._hypotheses.last.h):
                 return replace(seen, finding=Presence.HIDDEN)
             return replace(seen, finding=Presence.STRANGER) if under and under.evidence < -3.5 else seen
         least = TUNING.identified if target.followed or not crowd.had_company(now_s, 10) else TUNING.certain
@@ -188,9 +188,8 @@ class Lookout:
             evidence = -MOST_EVIDENCE
         crowd.weigh(person, evidence * (1 - covered / 3), frame.captured_at_s)
         if person.chance > TUNING.certain and person.reachable and covered < 0.2 and not person.merged:
-            if evidence > 1 or not crowd.had_company(frame.captured_at_s, 10):
-                self.gallery.add(view)
-                self._colours = person.colours
+            self.gallery.add(view)
+            self._colours = person.colours
 
     def _study(self, embedder: ReidEmbedder, frame: Frame, target: SeenPerson) -> None:
         """Use a quiet moment to learn how the target and the others look."""

@@ -126,7 +126,7 @@ class GuardedPolicy(CheckedTrack):
         if feedback.contradicted:
             if moment.reported:
                 lookout.hear(moment.reported, at_s, -MOST_EVIDENCE)
-            return moment.reported is None
+            return moment.reported is None or self._unsighted_at_s > at_s
         if not (feedback.body and feedback.bears_out):
             return True
         target, sure = feedback.target, lookout.crowd.target(TUNING.identified)

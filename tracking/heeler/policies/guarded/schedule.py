@@ -20,7 +20,7 @@ class LookSchedule:
 
     def __init__(self) -> None:
         self._doubts = Allowance(DOUBTS_PER_S, DOUBTS_IN_A_ROW)
-        self._looked_at_s = self._turned_at_s = -math.inf
+        self.looked_at_s = self._turned_at_s = -math.inf
 
     def note_turn(self, now_s: float) -> None:
         self._turned_at_s = now_s
@@ -31,12 +31,12 @@ class LookSchedule:
     def due(
         self, now_s: float, *, alone: bool, in_doubt: bool, lost_for_s: float | None, in_company: bool
     ) -> bool:
-        since_s, turning = now_s - self._looked_at_s, self.turning(now_s)
+        since_s, turning = now_s - self.looked_at_s, self.turning(now_s)
         if not (alone or turning):
             return False
         due = since_s >= (SOONEST_S if turning and in_company else TUNING.look_period_s)
         if not due and in_doubt and since_s >= SOONEST_S:
             eager = turning and lost_for_s is not None and lost_for_s < EAGER_S
             due = eager or self._doubts.take(now_s)
-        self._looked_at_s = now_s if due else self._looked_at_s
+        self.looked_at_s = now_s if due else self.looked_at_s
         return due

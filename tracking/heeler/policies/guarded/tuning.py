@@ -74,7 +74,7 @@ class Tuning:
     """A body this many times the target's last size, in their place, is somebody in front of them."""
     person_px: float = 100
     """The height at which the detector sees the target. Larger is more exact, and sees less round them."""
-    person_score: float = 0.2
+    person_score: float = 0.25
     """The detector's least score. Lower finds more of the half hidden, and of the furniture."""
     sure_person: float = 0.55
     """The score from which a bystander slows the base. Lower takes bookshelves for company."""

@@ -93,7 +93,12 @@ class Pipeline:
         warp = self.pilot.sense(frame, now_s)
         estimate = self._track(frame, warp)
         self.lock.update(
-            frame, estimate, self.tracker.identified, now_s, reachable=self.pilot.bears_out_a_find, checked=self.tracker.checks_itself
+            frame,
+            estimate,
+            self.tracker.identified,
+            now_s,
+            reachable=self.pilot.bears_out_a_find,
+            checked=self.tracker.checks_itself,
         )
         self.motion_check.see(frame, self.pilot.readings, estimate.box)
         self.pilot.camera_fault = self.motion_check.reason

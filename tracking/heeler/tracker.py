@@ -109,7 +109,7 @@ class Tracker:
 
     @property
     def suspects(self) -> dict[Box, float]:
-        """While the target is not tracked, the people in view who may be them, each with the chance of that."""
+        """While the target is not tracked, the people in view who may be them, with the chance of each."""
         return self._policy.suspects
 
     @property

@@ -96,8 +96,8 @@ class Lens:
         return math.atan2(left, ahead)
 
     def sides_rad(self, body: Box) -> tuple[float, float]:
-        """The bearings of a standing person's left and right. A tilted camera makes them lean, so each side of
-        their box touches them either at the shoulder or at the bottom."""
+        """The bearings of a standing person's left and right. A tilted camera makes them lean, so each
+        side of their box touches them either at the shoulder or at the bottom."""
         rows = body.y + SHOULDER_WIDTHS * min(body.w, body.h), body.y + body.h
         left, right = (
             [self.bearing_rad(Box(column, row, 0, 0)) for row in rows] for column in (body.x, body.x + body.w)

@@ -1,4 +1,4 @@
-"""How fast the base may go near other people, who move while the safety rules take them to stand."""
+"""How fast the base may go near people whom only the range sensors find."""
 
 import cmath
 import math
@@ -19,13 +19,15 @@ PASSER_BY_M, PASSER_BY_SIDE_M = 0.45, 0.1
 """From the base's nose to an echo on its path, and from its side to where that path ends."""
 WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
 """A new echo this far from its side, and within this angle of ahead, is passed at about this speed."""
-EXPLAINED = 0.7
-RELEASE_M_S2 = 2.5
 PATIENCE_S = 1.5
 """How long the base waits for a new echo straight ahead, before it takes a way round."""
 ONCOMING_RAD, ONCOMING_SHARE, ONCOMING_M_S = 0.85, 0.4, 0.3
 """Among people, any echo within this angle may be walking at the base, which so has only this share of the
 gap to slow to this speed. A smaller share touches fewer of them, and loses the person more often."""
+FOLLOWED_M = 0.7
+"""An echo this near somebody whose course is known is left to the controller's trials."""
+RELEASE_M_S2, RELEASED_M_S = 2.5, 2.0
+"""Among people a limit is lifted at this rate, up to that speed: a passer-by answers only some pings."""
 
 
 class Courtesy:
@@ -33,7 +35,7 @@ class Courtesy:
 
     def __init__(self, floor: Floor) -> None:
         self._floor = floor
-        self._patience_s, self._top_m_s = -math.inf, 3.0
+        self._patience_s, self._top_m_s = -math.inf, math.inf
 
     def yielding_m_s(self, path: Floats, returns: Floats, motion: Motion) -> float:
         """Call this once a frame. `returns` are by odometry, and without the target's."""
@@ -42,10 +44,8 @@ class Courtesy:
             return min((_meeting_m_s(legs, path, motion) for legs in floor.passers), default=math.inf)
         top_m_s = math.inf
         self._patience_s -= motion.step_s
-        if (company := floor.company).discs:
-            theirs = returns if company.in_the_open else np.array(company.shown, complex)
-            if EXPLAINED and len(company.walkers):
-                theirs = theirs[abs(theirs[:, None] - company.courses[:, 0]).min(axis=1) > EXPLAINED]
+        if (company := floor.company).in_the_open:
+            theirs = returns[(abs(returns[:, None] - company.courses[:, 0]) > FOLLOWED_M).all(axis=1)]
             seen = (theirs - motion.at) * unturn
             room_m = abs(seen[abs(np.angle(seen)) < ONCOMING_RAD]).min(initial=math.inf) - limits.nose_m
             top_m_s = stopping_m_s(ONCOMING_SHARE * (room_m - PASSER_BY_M), motion) + ONCOMING_M_S
@@ -59,8 +59,9 @@ class Courtesy:
                 self._patience_s = PATIENCE_S
             in_the_way = aside_m < limits.radius_m + PASSER_BY_SIDE_M or (ahead and self._patience_s > 0)
             top_m_s = min(top_m_s, short_m_s + (not in_the_way) * WARY_M_S)
-        self._top_m_s = min(top_m_s, self._top_m_s + RELEASE_M_S2 * motion.step_s) if company.discs else 3.0
-        return min(top_m_s, self._top_m_s if self._top_m_s < 2 else math.inf)
+        held_m_s = self._top_m_s + RELEASE_M_S2 * motion.step_s
+        self._top_m_s = min(top_m_s, held_m_s) if company.discs and held_m_s < RELEASED_M_S else top_m_s
+        return self._top_m_s
 
 
 def _meeting_m_s(legs: Legs, path: Floats, motion: Motion) -> float:

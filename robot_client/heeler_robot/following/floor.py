@@ -49,9 +49,9 @@ UNRECOGNISED_S = 1.2
 FORGOTTEN_S = 15.0
 """After this long out of view they may be anywhere."""
 SUSPECT_SD_M = 0.2
+"""Of somebody who may be the target, and whose height is not known."""
 UNCHECKED_FIXES = 100
 VIEW_M = 4.0
-UNMAPPED = 1
 
 
 class Floor:
@@ -96,7 +96,7 @@ class Floor:
 
     def roll(self, robot: complex, step_s: float) -> None:
         self.map.roll(robot, step_s, self.company.discs)
-        self.company.survey(self.map.obstacles(robot, WALLS_M))
+        self.company.survey(self.map.obstacles(robot, WALLS_M) if self.company.discs else np.empty(0))
 
     def forget_person(self) -> None:
         self.person, self.whereabouts, self.traced, self._unchecked = None, None, None, []
@@ -121,10 +121,10 @@ class Floor:
                 self._trace_if_placed(where, reading.at_s)
             if own is None and where and where.spread_m < 2 * PLACED_M:
                 own = where.place
-            if UNMAPPED and scan.beam_rad and self.company.hear(scan, reading.pose, reading.at_s):
+            if scan.beam_rad and self.company.hear(scan, reading.pose, reading.at_s):
                 self.map.passing.pop(scan.sensor, None)
-                continue
-            self.map.add(scan, reading.pose, own, reading.limits.top_speed_m_s)
+            else:
+                self.map.add(scan, reading.pose, own, reading.limits.top_speed_m_s)
         self.returns_heard += found_m is not None and where is None
         return found_m
 

@@ -127,7 +127,9 @@ class Guidance:
         if where is None:
             return
         began_at_s = last.began_at_s if last and now_s - last.began_at_s < 2 * GLANCE_S else now_s
-        point = max(places, key=lambda place: places[place] * (where.chance_near(place, EXPECTED_M) + EXPECTED_CHANCE))
+        point = max(
+            places, key=lambda place: places[place] * (where.chance_near(place, EXPECTED_M) + EXPECTED_CHANCE)
+        )
         self._glance = _Glance(point, began_at_s, now_s)
         if self._glance.lasts(now_s) or places[point] > 0.5:
             self.floor.suspect(point, places[point], self._search.pace_m_s, now_s)

@@ -2,11 +2,13 @@
 
 Sonar says how far an echo is, and not where in its 30 degree beam. The walked floor settles that: an echo is
 put on the part of its arc where nobody has walked. So a doorway stays open although both posts are heard.
+An echo that earlier pings pin down goes on that point alone.
 """
 
 import cmath
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -19,10 +21,12 @@ from heeler_robot.following.reflectors import Reflectors
 
 CELL_M = 0.1
 CELLS = 120
-MAP_DOUBT = 4.0
 RECENTRE_M = 1.0
 SURE_SD_M = 0.15
-"""A point of the trail that is less sure than this proves that much less floor."""
+"""A point of the trail that is less sure than this leads the base that much less."""
+SEEN_SD_M, BRIDGED_SDS = 0.055, 4.0
+"""One that is less sure than this was bridged out of view. It proves less floor free against an echo, by so
+many times the excess. Fewer brushes more furniture."""
 WALKED_M = 0.35
 """To each side of a walker's middle: floor that is taken to be free of anything that stands still."""
 DOUBTED_M = 0.17, 0.3
@@ -62,27 +66,22 @@ class LocalMap:
         self.corner = -(1 + 1j) * CELLS * CELL_M / 2
         """Of the first cell."""
         self.odds: Floats = np.zeros((CELLS, CELLS), np.float32)
-        self.trail, self.reflectors = WalkedPath(), Reflectors()
+        self.trail, self._reflectors = WalkedPath(), Reflectors()
         self.passing: dict[str, complex] = {}
         """For each sensor, the nearest return of its last scan that came from floor known to be free."""
         self.by_laser = False
-        self._off_seen_m: Floats | None = None
         self._seen_across: Floats = np.zeros((CELLS, CELLS), np.uint8)
         """Cells across which the camera has seen the person. That rules out a wall; silence does not."""
-        self._off_trail_m: Floats | None = None
 
-    @property
+    @cached_property
     def off_trail_m(self) -> Floats:
         """For each cell, how far the nearest place is where the person has walked."""
-        if self._off_trail_m is None:
-            self._off_trail_m = self._off_m(slice(None))
-        return self._off_trail_m
+        return _nearness_m((self.trail.points - self.corner) / CELL_M, (self.trail.sds_m - SURE_SD_M).clip(0))
 
-    @property
+    @cached_property
     def off_seen_m(self) -> Floats:
-        if self._off_seen_m is None or self._off_trail_m is None:
-            self._off_seen_m, _ = self._off_m(slice(None), MAP_DOUBT), self.off_trail_m
-        return self._off_seen_m
+        """The same for where they have surely walked."""
+        return self._off_seen_m(slice(None))
 
     def clearances_m(self, also_occupied: Floats, window: Window) -> Floats:
         """For each cell of `window`, how far the nearest obstacle is, or the nearest of some more points."""
@@ -142,55 +141,60 @@ class LocalMap:
                 for layer in (self.odds, self._seen_across)
             )
             self.corner += complex(across, up) * CELL_M
-            self._off_trail_m = self._off_seen_m = None
+            self._forget_distances()
 
     def walk(self, fixes: list[Fix]) -> None:
         """The person has been at these times and places, so whatever was heard there has gone."""
         since_s = self.trail.times_s[-1] if len(self.trail.times_s) else -math.inf
         self.trail.extend(fixes)
-        self._off_trail_m = self._off_seen_m = None
-        walked = self._off_m(slice(self.trail.times_s.searchsorted(since_s, "right"), None), MAP_DOUBT) <= WALKED_M
+        self._forget_distances()
+        walked = self._off_seen_m(slice(self.trail.times_s.searchsorted(since_s, "right"), None)) <= WALKED_M
         self.odds[walked] = self.odds[walked].clip(max=0)
 
     def add(self, scan: Scan, pose: Pose, person: complex | None, top_speed_m_s: float = 0.0) -> None:
         """`scan` is one of a reading with this pose."""
         x_m, y_m, _ = pose.plus(scan.mount)
-        origin = (complex(x_m, y_m) - self.corner) / CELL_M
-        own = (person - self.corner) / CELL_M if person is not None else -1e3 + 0j
+        origin, person = complex(x_m, y_m), self.corner - 1e2 if person is None else person
         if scan.beam_rad and len(scan.ranges_m) == 1:
             if (range_m := scan.ranges_m[0]) is None:
                 return
             axis = cmath.rect(1, pose.heading_rad + scan.mount.heading_rad + scan.first_rad)
-            reach_m = SONAR_CLEARS_M if range_m >= scan.max_m else min(range_m, REACH_M)
-            at = complex(x_m, y_m)
-            theirs = person is not None and abs(at + axis * range_m - person) < PERSON_M
-            pinned = None if theirs else self.reflectors.add(at, axis, scan.beam_rad / 2, range_m)
-            beam = (
-                axis,
-                scan.beam_rad / 2,
-                reach_m / CELL_M,
-                reach_m == range_m and not pinned,
-                reach_m < NEAR_M + NEAR_S * top_speed_m_s,
-            )
-            passing = _add_cone(self.odds, self.off_seen_m, origin, *beam, own)
-            if pinned:
-                columns, rows = self._cells(np.array([pinned]))
-                self.odds[rows, columns] = MOST_ODDS
+            passing = self._add_ping(origin, axis, scan, range_m, person, NEAR_M + NEAR_S * top_speed_m_s)
         else:
             self.by_laser = True
             ranges_m = np.nan_to_num(np.array(scan.ranges_m, float))
             axes = np.exp(1j * (pose.heading_rad + scan.headings_rad))
             beams = axes, ranges_m / CELL_M, min(scan.max_m, REACH_M) / CELL_M
+            origin, person = ((point - self.corner) / CELL_M for point in (origin, person))
             passing = _add_rays(
-                self.odds, self.off_trail_m, origin, *beams, own, cmath.rect(1, pose.heading_rad)
+                self.odds, self.off_trail_m, origin, *beams, person, cmath.rect(1, pose.heading_rad)
             )
         self.passing.pop(scan.sensor, None)
         if passing:
             self.passing[scan.sensor] = self.corner + passing * CELL_M
 
-    def _off_m(self, part: slice, scale: float = 1.0) -> Floats:
-        doubts_m = scale * (self.trail.sds_m[part] - (SURE_SD_M if scale == 1 else 0.055)).clip(0)
+    def _add_ping(
+        self, origin: complex, axis: complex, ping: Scan, range_m: float, person: complex, near_m: float
+    ) -> complex:
+        """Returns the cell in which it heard something on free floor, or 0."""
+        theirs = abs(origin + axis * range_m - person) < PERSON_M
+        pinned = None if theirs else self._reflectors.add(origin, axis, ping.beam_rad / 2, range_m)
+        reach_m = SONAR_CLEARS_M if range_m >= ping.max_m else min(range_m, REACH_M)
+        beam = axis, ping.beam_rad / 2, reach_m / CELL_M, reach_m == range_m and not pinned, reach_m < near_m
+        origin, person = ((point - self.corner) / CELL_M for point in (origin, person))
+        passing = _add_cone(self.odds, self.off_seen_m, origin, *beam, person)
+        if pinned:
+            columns, rows = self._cells(np.array([pinned]))
+            self.odds[rows, columns] = MOST_ODDS
+        return passing
+
+    def _off_seen_m(self, part: slice) -> Floats:
+        doubts_m = BRIDGED_SDS * (self.trail.sds_m[part] - SEEN_SD_M).clip(0)
         return _nearness_m((self.trail.points[part] - self.corner) / CELL_M, doubts_m)
+
+    def _forget_distances(self) -> None:
+        for cached in ("off_trail_m", "off_seen_m"):
+            vars(self).pop(cached, None)
 
     def _cells(self, points: Floats) -> Floats:
         """The columns and rows of those points that are on the map."""

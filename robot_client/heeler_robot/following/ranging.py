@@ -39,8 +39,7 @@ SURE_AFTER = 8
 LEARNING_GAIN, LEARNING_STEP = 0.02, 0.15
 """How much a sample moves what is learned, and the share by which it counts as off at most."""
 BREADTH_GAIN = 0.2
-"""A box that the side of the picture cuts is widened to its last shape, or its middle would lag behind.
-One that narrows elsewhere may be half hidden, so its bearing is unsure."""
+"""How far each frame moves the breadth that the body is taken to have."""
 HIDDEN_FEET = 1.3
 """Feet that seem this many times as far off as the head are taken to be behind something."""
 
@@ -156,8 +155,8 @@ class Ranging:
         )
 
     def _body_bearing_rad(self, body: Box, lens: Lens) -> tuple[float, float]:
-        """Of the middle of the person, and its spread. One whom the side of the picture cuts is given their last
-        width. One who narrows elsewhere may be half hidden."""
+        """Of the middle of the person, and its spread. One whom the side of the picture cuts is given
+        their last width. One who narrows elsewhere may be half hidden."""
         (left_rad, right_rad), cut_px = lens.sides_rad(body), CUT_SHARE * lens.size[1]
         cut_side = (body.x < cut_px) - (body.x + body.w > lens.size[0] - cut_px)
         span_rad = left_rad - right_rad

@@ -1,7 +1,7 @@
-"""Table legs, corners and doorposts, pinned down by sonar from several places (after Wijk and Christensen, 2000).
+"""Table legs, corners and doorposts, pinned down by sonar (after Wijk and Christensen, 2000).
 
-One ping gives a range to a centimetre, and a bearing only to the width of its beam. The arcs of several cross at
-whatever answered them all.
+One ping gives a range to a centimetre, and a bearing only to the width of its beam. The arcs of several,
+from different places, cross at whatever answered them all.
 """
 
 import cmath
@@ -32,13 +32,12 @@ class Reflectors:
 
     def add(self, origin: complex, axis: complex, half_beam_rad: float, range_m: float) -> complex | None:
         """Returns the point that answered this ping, if the earlier ones settle that."""
-        point = None
-        if range_m < REACH_M and self._pings:
-            place, spread_m, odds = _crossing(np.array(self._pings), origin, axis, half_beam_rad, range_m)
-            if odds > LEAST_ODDS and spread_m < WIDEST_M:
-                point = place
+        earlier = np.array(self._pings, complex).reshape(-1, 3)
         self._pings.append((origin, axis, range_m))
-        return point
+        if range_m >= REACH_M:
+            return None
+        point, spread_m, odds = _crossing(earlier, origin, axis, half_beam_rad, range_m)
+        return point if odds > LEAST_ODDS and spread_m < WIDEST_M else None
 
 
 @kernel

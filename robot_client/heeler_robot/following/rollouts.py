@@ -2,7 +2,8 @@
 
 Each trial is a pure pursuit with its own lookahead, and a swerve that fades as it goes. It is never faster
 than the safety rules would let it be, so the base takes the line on which they hold it back least. Its cost
-is the way that it wastes, less the way that it makes, plus that of losing sight of the person.
+is the way that it wastes, less the way that it makes, plus those of crowding a bystander and of losing
+sight of the person.
 """
 
 import cmath
@@ -14,16 +15,14 @@ from heeler_robot.following.local_map import CELL_M
 from heeler_robot.following.planner import CLEARANCE, COST, KNOWN, SPEED, TO_GO, interpolated
 from heeler_robot.following.situation import (
     ARRIVED_M,
-    NOSE_GAP_M,
     SIDE_MARGIN_M,
     Situation,
     allowed_speeds_m_s,
+    by_disc_m_s,
     by_map_m_s,
-    by_near_m_s,
     by_person_m_s,
     by_returns_m_s,
     length,
-    stoppable_m_s,
 )
 
 STEP_S, STEPS = 0.15, 14
@@ -58,8 +57,10 @@ GLIMPSE_S, EDGE_RAD = 0.6, 0.2
 FACING_COST = 0.3
 """For each radian that a search has left to turn when it arrives."""
 PREDICTION_S = 1.5
-BODY_M, BERTH_M, CROWDING_COST, HIDDEN_SHARE, BERTH_M_S = 0.2, 0.25, 3.0, 1.0, 0.15
-STILL_M_S = 0.2
+BODY_M, BERTH_M, BERTH_M_S = 0.2, 0.25, 0.15
+"""Half a bystander's width; and the berth that they are given, which grows with the time ahead."""
+CROWDING_COST, STILL_M_S = 3.0, 0.2
+"""For each second with none of that berth, times the square of the speed. Standing counts as that speed."""
 
 
 @kernel
@@ -67,7 +68,7 @@ def best_velocity(
     now: Situation, layers: Floats, path: Floats, returns: Floats, near: Floats, people: Floats
 ) -> tuple[float, float]:
     """The first speed and rate of turn of the cheapest trial. `near` are those of the returns that will still
-    be there after a turn on the spot."""
+    be there after a turn on the spot. Each row of `people` is a bystander's place and velocity."""
     least, best, allowed_m_s = 1e12, (0.0, 0.0), allowed_speeds_m_s(now, returns)
     for lookahead_m in LOOKAHEADS_M:
         for swerve_rad in SWERVES_RAD:
@@ -106,13 +107,13 @@ def _trial(
         else:
             wish_m_s = by_map_m_s(now, layers[CLEARANCE], at, course, wish_m_s, wish_rad_s)
             if speed_m_s < CREEPING_M_S:
-                wish_m_s = min(wish_m_s, by_near_m_s(now, near, at, course))
+                for point in near:
+                    wish_m_s = min(
+                        wish_m_s, by_disc_m_s(now, (point - at) * course.conjugate(), SIDE_MARGIN_M)
+                    )
         for other, velocity in people:
-            offset = (other + velocity * min(step * STEP_S, PREDICTION_S) - at) * course.conjugate()
-            width_m = now.radius_m + BODY_M
-            if offset.real > 0 and abs(offset.imag) < width_m:
-                free_m = offset.real - math.sqrt(width_m**2 - offset.imag**2) - NOSE_GAP_M
-                wish_m_s = min(wish_m_s, stoppable_m_s(free_m, now.blind_s, now.braking_m_s2))
+            soon = other + velocity * min(step * STEP_S, PREDICTION_S)
+            wish_m_s = min(wish_m_s, by_disc_m_s(now, (soon - at) * course.conjugate(), BODY_M))
         first = first if step else (wish_m_s, wish_rad_s)
 
         change_m_s = min(
@@ -132,17 +133,12 @@ def _trial(
         else:
             cost += _step_cost(layers, at, onward, speed_m_s)
             at, driven_m = onward, driven_m + run_m
-        person = now.watch + now.watch_velocity * min((step + 1) * STEP_S, PREDICTION_S)
+        ahead_s = min((step + 1) * STEP_S, PREDICTION_S)
+        person = now.watch + now.watch_velocity * ahead_s
         off_rad = _bearing_rad(person - at, course)
-        hidden, ahead_s = 0.0, min((step + 1) * STEP_S, PREDICTION_S)
-        for other, velocity in people:
-            offset = other + velocity * ahead_s - at
-            closeness = max(1 - (length(offset) - now.radius_m - BODY_M) / (BERTH_M + BERTH_M_S * ahead_s), 0.0)
-            cost += STEP_S * CROWDING_COST * (closeness * (STILL_M_S + speed_m_s)) ** 2
-            between = offset / (person - at + 1e-6)
-            if 0 < between.real < 1:
-                hidden = max(hidden, HIDDEN_SHARE * (1.5 - abs(between.imag) * length(person - at) / BODY_M))
-        unseen_s = min(max((abs(off_rad) - now.widest_rad) / EDGE_RAD, hidden, 0.0), 1.0) * (unseen_s + STEP_S)
+        crowding, hidden = _among(now, people, at, person, ahead_s)
+        cost += STEP_S * CROWDING_COST * crowding * (STILL_M_S + speed_m_s) ** 2
+        unseen_s = min(max((abs(off_rad) - now.widest_rad) / EDGE_RAD, hidden), 1.0) * (unseen_s + STEP_S)
         cost += now.centring * STEP_S * CENTRE_COST * min(abs(off_rad), 1.0) * abs(off_rad)
         cost += now.watch_weight * STEP_S * UNSEEN_COST * max(unseen_s - GLIMPSE_S, 0.0)
         total, weight = total + weight * cost, weight * DISCOUNT
@@ -153,6 +149,22 @@ def _trial(
                 abs(off_rad), 1.5
             ) - METRE_REWARD * spare_m, first
     return total + STUCK_COST * max(1 - driven_m / UNSTUCK_M, 0.0), first
+
+
+@kernel
+def _among(
+    now: Situation, people: Floats, at: complex, person: complex, ahead_s: float
+) -> tuple[float, float]:
+    """How far the base intrudes on bystanders at that time, and how far one of them hides the person."""
+    crowding, hidden = 0.0, 0.0
+    for other, velocity in people:
+        offset = other + velocity * ahead_s - at
+        spare_m = length(offset) - now.radius_m - BODY_M
+        crowding += max(1 - spare_m / (BERTH_M + BERTH_M_S * ahead_s), 0.0) ** 2
+        between = offset / (person - at + 1e-6)
+        if 0 < between.real < 1:
+            hidden = max(hidden, 1.5 - abs(between.imag) * length(person - at) / BODY_M)
+    return crowding, hidden
 
 
 @kernel

@@ -111,13 +111,12 @@ def by_returns_m_s(now: Situation, allowed_m_s: Floats, turn_rad_s: float) -> fl
 
 
 @kernel
-def by_near_m_s(now: Situation, near: Floats, at: complex, course: complex) -> float:
-    """The speed at which a straight blind run would end short of some points."""
-    free_m, width_m = 10.0, now.radius_m + SIDE_MARGIN_M
-    for point in near:
-        offset = (point - at) * course.conjugate()
-        if offset.real > 0 and abs(offset.imag) < width_m:
-            free_m = min(free_m, offset.real - math.sqrt(width_m**2 - offset.imag**2))
+def by_disc_m_s(now: Situation, offset: complex, radius_m: float) -> float:
+    """The speed at which a straight blind run would end short of a disc, at `offset` in the base's axes."""
+    width_m = now.radius_m + radius_m
+    if offset.real <= 0 or abs(offset.imag) >= width_m:
+        return now.top_speed_m_s
+    free_m = offset.real - math.sqrt(width_m**2 - offset.imag**2)
     return stoppable_m_s(free_m - NOSE_GAP_M, now.blind_s, now.braking_m_s2)
 
 

@@ -37,7 +37,6 @@ REACH_M, SURE_RETURN_M, NEAR_RETURNS = 3.5, 0.35, 24
 FACING_SHARE = 0.6
 """Of the person's direction in the last aim of a search. More swings the base on into a wall."""
 CREEP_M_S = 0.02
-STANDING_M_S, STANDING_GROWTH = 0.5, 1.4
 SUDDEN_M_S = 0.3
 """A base this much too fast for a passer-by brakes at once, without easing into it."""
 ROLLING_M_S, BRAKING_LOOKAHEAD_M = 0.5, 0.5
@@ -52,7 +51,8 @@ COMPANY_OPENNESS, COMPANY_WEIGHT = 1.2, 14.0
 AT_HEEL_M, FACE_OPENNESS, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
 """A face soon leaves the picture, so within that gap beyond the following distance it has this weight."""
 
-BODY_OUTLINE = 0.18 * np.exp(1j * np.linspace(0, math.tau, 6, endpoint=False))
+STANDING_M_S, BODY_OUTLINE = 0.5, 0.25 * np.exp(1j * np.linspace(0, math.tau, 6, endpoint=False))
+"""The path goes round somebody who is slower than this. The trials alone avoid a faster one."""
 
 CLOSE = "the person is close enough"
 CROSSING = "somebody is crossing, or something has been put in the way"
@@ -84,7 +84,7 @@ class SmoothController:
         near = returns[abs(returns - motion.at) < SURE_RETURN_M]
         goal = goal._replace(place=goal.place + LEAD_S * goal.velocity * (not goal.searching))
         people = self._floor.company.courses
-        standing = people[abs(people[:, 1]) < STANDING_M_S, :1] + BODY_OUTLINE * STANDING_GROWTH
+        standing = people[abs(people[:, 1]) < STANDING_M_S, :1] + BODY_OUTLINE
         way = plan(self._floor.map, np.append(near, standing), motion.at, goal.place, motion.limits.radius_m)
         self._path, path = way.path, tuple(way.path.tolist())
         top_m_s = self._courtesy.yielding_m_s(way.path, returns, motion)
@@ -102,7 +102,7 @@ class SmoothController:
         return Steering(easing.drive(wish, motion), None if wish.speed_m_s else waiting, path)
 
     def _returns(self, goal: Goal, motion: Motion) -> Floats:
-        """By odometry, without the person's own, and with others who are close in the picture."""
+        """By odometry, without the person's own."""
         seen = self._floor.returns.points(Pose(motion.at.real, motion.at.imag, 0.0), REACH_M)
         returns = motion.at + seen.ravel()
         if goal.sighting or self._floor.is_placed:

@@ -23,7 +23,8 @@ answers it has to stay under the 1.5 s within which the base stands. Shorter sto
 DOUBT_HEARD_S = 0.6
 """Doubts must still be arriving this long after that frame. One just before an outage is no dispute."""
 SILENCE_S = 1.0
-"""With no answer for this long, the robot's own check of a re-find counts. Until then the server's does."""
+"""With no answer for this long, the robot's own check of a re-find counts. Sooner, only one by its
+own networks does."""
 DOUBT_GAP_S = 3.0
 """Doubts further apart than this had an outage between them. A busy server answers every 2 s."""
 KEPT_FRAMES = 600
@@ -76,7 +77,7 @@ class Lock:
         self._frames: dict[int, _Seen] = {}
         self._index = self._vouched_at_index = self._unseen_at_index = -1
         self._retracted_at_index = -1
-        """The last frame in which the robot's own check did not find the target. It took back what went before."""
+        """The last frame in which the robot's own check missed the target. That takes back earlier boxes."""
         self._suspended_at_index = -1
         """Only an answer about this frame or a later one can end the present break or dispute."""
         self._answered_at_s = -math.inf
@@ -142,9 +143,19 @@ class Lock:
             self._doubt = _Doubt(running.since_s if running else seen.at_s, now_s)
 
     def update(
-        self, frame: Frame, estimate: Estimate, identified: bool, now_s: float, *, reachable: bool = True, checked: bool = False
+        self,
+        frame: Frame,
+        estimate: Estimate,
+        identified: bool,
+        now_s: float,
+        *,
+        reachable: bool = True,
+        checked: bool = False,
     ) -> None:
-        """Take in the tracker's result for a frame. `identified` is its check, `reachable` the pilot's."""
+        """Take in the tracker's result for a frame. `identified` is its check, `reachable` the pilot's.
+
+        `checked` means that its own networks are watching the body, so it need not wait for the server.
+        """
         self._index = frame.index
         if checked and estimate.state is not State.TRACKING:
             self._retracted_at_index, self._doubt = frame.index, None

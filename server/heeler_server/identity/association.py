@@ -50,7 +50,9 @@ def associate(tracks: list[PersonTrack], seen: Seen, watched: PersonTrack | None
             close = recent and track.trail.affinity(measurement, TUNING.close_s) > TUNING.clean_link
             clean = close and not doubtful[row, links[row]]
             clean &= not any(_is_merged(other, measurement) for other in unseen if track is watched)
-            track.extend(measurement, clean=clean and not _may_be_another(track, measurement, crowded))
+            # The target may be hidden behind anybody, and come out as they leave.
+            mixable = track is not watched or _is_crowded(track, measurement, crowded)
+            track.extend(measurement, clean=clean and not (mixable and _has_jumped(track, measurement)))
         elif any(share_inside(track.trail.head, region) > 0.5 for region in seen.regions):
             track.misses += 1
     kept = [t for t in tracks if t.trail.unseen_s <= TUNING.memory_s * (1 if t.misses > 1 else 3)]
@@ -60,13 +62,15 @@ def associate(tracks: list[PersonTrack], seen: Seen, watched: PersonTrack | None
     return sorted(kept, key=lambda track: track.trail.unseen_s)[:MAX_TRACKS]
 
 
-def _may_be_another(track: PersonTrack, measurement: Measurement, places: dict[PersonTrack, Box]) -> bool:
-    """A detector gives one box for two who overlap. It may be the other's if its size or colours jump."""
-    box, before = measurement.box, track.measurement
+def _is_crowded(track: PersonTrack, measurement: Measurement, places: dict[PersonTrack, Box]) -> bool:
+    box = measurement.box
     near = (share_inside(box, place.grown(1.5)) for other, place in places.items() if other is not track)
-    if max([before.hidden, *near]) <= TUNING.hidden_share:
-        return False
-    heights = sorted((box.h, before.box.h))
+    return max([track.measurement.hidden, *near]) > TUNING.hidden_share
+
+
+def _has_jumped(track: PersonTrack, measurement: Measurement) -> bool:
+    """A detector gives one box for two who overlap. It may be the other's if its size or colours jump."""
+    heights = sorted((measurement.box.h, track.measurement.box.h))
     return heights[0] < TUNING.partial * heights[1] or _by_colours(track, measurement) < 1
 
 

@@ -33,10 +33,10 @@ class Allowance:
         self._per_s, self._most = per_s, in_a_row
         self._left, self._at_s = in_a_row, -math.inf
 
-    def take(self, now_s: float, spare: float = 0.0, cost: float = 1.0) -> bool:
+    def take(self, now_s: float, spare: float = 0.0) -> bool:
         """Whether it may be done now, with `spare` more in hand."""
         if now_s > self._at_s:
             self._left, self._at_s = min(self._left + (now_s - self._at_s) * self._per_s, self._most), now_s
-        allowed = self._left >= cost + spare
-        self._left -= allowed * cost
+        allowed = self._left >= 1 + spare
+        self._left -= allowed
         return allowed

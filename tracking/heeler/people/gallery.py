@@ -11,11 +11,11 @@ from heeler.types.box import Box
 VIEWS, BYSTANDERS, SHELVED = 30, 30, 4
 RIDGE = 0.3
 EVEN_SCORE, ODDS_PER_SCORE, MOST_EVIDENCE = 0.46, 13.0, 6.0
-"""From the regression's score to log odds. A logistic fit gives about these on footage and in the simulator."""
+"""From the regression's score to log odds. A logistic fit gives about these, on footage and in walks."""
 
 
 class EmbeddingGallery:
-    """A ridge regression from embeddings to 1 for the target and 0 for others, as in OCL-ReID (Ye et al., 2024).
+    """A ridge regression to 1 for the target and 0 for others, as in OCL-ReID (Ye et al., 2024).
 
     While the server answers, it only keeps a few pictures, which costs nothing until they are needed.
     """

@@ -24,7 +24,7 @@ class BufferedFrame:
     box: Box | None = None
     """Where the present track had the target."""
     reported: Box | None = None
-    """The estimate's box then. A restart of the filter leaves it alone."""
+    """The estimate's box then, if it was tracking. A restart of the filter leaves it alone."""
     awaited: bool = False
     """An answer about this frame is on its way."""
 

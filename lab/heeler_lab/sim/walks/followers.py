@@ -148,7 +148,9 @@ class GeometricFollower:
         others = [box for person in in_view if (box := self._camera.body_box(person))]
         others = [
             box._replace(x=box.x + across * box.w, y=box.y + down * box.h, h=(1 - down) * box.h)
-            for box, (across, down) in zip(others, self._rng.normal(0, EDGE_NOISE, (len(others), 2)).tolist(), strict=True)
+            for box, (across, down) in zip(
+                others, self._rng.normal(0, EDGE_NOISE, (len(others), 2)).tolist(), strict=True
+            )
         ]
         began_s = time.thread_time()
         self.pilot.sense(frame, now_s)

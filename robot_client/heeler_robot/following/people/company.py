@@ -1,18 +1,20 @@
 """The other people whom the camera has lately shown."""
 
 import cmath
+import math
 from collections import deque
 
 import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
-from heeler_robot.following.people.legs import Legs
 from heeler_robot.following.people.person_filter import LEGS_M
+from heeler_robot.following.people.walkers import Walker
 
-LINK_M, COAST_S, ECHO_M = 0.6, 1.0, 0.35
-STANDING_M_S = 0.35
-
+LINK_M, COAST_S = 0.6, 1.0
+"""How far somebody may be from where they were expected, and for how long they are predicted unseen."""
+ECHO_M, ECHO_AFTER_S = 0.35, 0.15
+"""An echo within so far of a walker is theirs. It moves one whom the camera has not shown for so long."""
 REMEMBERED_S = 2.5
 """For this long after somebody was seen near by, they may be beside the base."""
 NEAR_M, WALK_M_S, MOST_M = 0.6, 1.2, 1.8
@@ -29,23 +31,25 @@ class Company:
         """In the last frame."""
         self.discs: list[tuple[complex, float]] = []
         """Where they may be now, as middles and radii."""
-        self.now_s = 0.0
         self.in_the_open = False
         """There are others, and hardly anything else: a return is a person, and only people hide anybody."""
-        self.walkers: list[Legs] = []
+        self._walkers: list[Walker] = []
         self._seen: deque[tuple[float, complex]] = deque(maxlen=40)
+        self._now_s = -math.inf
+
+    @property
+    def courses(self) -> Floats:
+        """For each who is still followed, a row of their place and their velocity."""
+        return np.array(
+            [(one.expected(self._now_s), one.velocity) for one in self._walkers], complex
+        ).reshape(-1, 2)
 
     def see(self, places: list[complex], now_s: float) -> None:
-        self.shown = places
-        self.walkers = [one for one in self.walkers if now_s - one.seen_at_s < COAST_S]
-        free, waiting = list(self.walkers), list(places)
-        while free and waiting:
-            misfit_m, row, column = min((abs(one.expected(now_s) - place), row, column) for row, one in enumerate(free) for column, place in enumerate(waiting))
-            if misfit_m > LINK_M:
-                break
-            free.pop(row).see(waiting.pop(column), now_s)
-        self.walkers += [Legs(place, place, now_s) for place in waiting]
-        self.now_s = now_s
+        self.shown, self._now_s = places, now_s
+        known = [one for one in self._walkers if now_s - one.seen_at_s < COAST_S]
+        self._walkers = list(
+            dict.fromkeys(known + Walker.link(known, np.array(places, complex), now_s, LINK_M))
+        )
         earlier = [(at_s, place) for at_s, place in self._seen if now_s - at_s < REMEMBERED_S]
         self._seen.clear()
         self._seen += [one for one in earlier if all(abs(one[1] - place) > NEAR_M for place in places)]
@@ -53,23 +57,25 @@ class Company:
         self.discs = [(place, min(NEAR_M + WALK_M_S * (now_s - at_s), MOST_M)) for at_s, place in self._seen]
 
     def hear(self, ping: Scan, pose: Pose, at_s: float) -> bool:
-        """Whether a sonar's echo is from one of the walkers."""
+        """Whether a sonar's echo is from one of those who are followed."""
         if len(ping.ranges_m) > 1 or (range_m := ping.ranges_m[0]) is None:
             return False
         x_m, y_m, heading_rad = pose.plus(ping.mount)
-        origin, axis = complex(x_m, y_m), cmath.rect(1, heading_rad + ping.first_rad)
-        for one in self.walkers:
+        origin, axis, half_rad = (
+            complex(x_m, y_m),
+            cmath.rect(1, heading_rad + ping.first_rad),
+            ping.beam_rad / 2,
+        )
+        for one in self._walkers:
             away_m, off_rad = cmath.polar((one.expected(at_s) - origin) / axis)
-            if abs(away_m - LEGS_M - range_m) < ECHO_M and abs(off_rad) < ping.beam_rad / 2 + 2 * LEGS_M / away_m:
-                if at_s - one.seen_at_s > 0.15:
-                    off_rad = min(max(off_rad, -ping.beam_rad / 2), ping.beam_rad / 2)
-                    one.see(origin + axis * cmath.rect(range_m + LEGS_M, off_rad), at_s)
+            if abs(away_m - LEGS_M - range_m) < ECHO_M and (abs(off_rad) - half_rad) * away_m < 2 * LEGS_M:
+                if at_s - one.seen_at_s > ECHO_AFTER_S:
+                    one.see(
+                        origin + axis * cmath.rect(range_m + LEGS_M, min(max(off_rad, -half_rad), half_rad)),
+                        at_s,
+                    )
                 return True
         return False
-
-    @property
-    def courses(self) -> Floats:
-        return np.array([(one.expected(self.now_s), one.velocity) for one in self.walkers], complex).reshape(-1, 2)
 
     def survey(self, obstacles: Floats) -> None:
         """`obstacles` are the mapped ones within `WALLS_M`."""

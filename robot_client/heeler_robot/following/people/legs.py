@@ -8,6 +8,7 @@ from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
 from heeler_robot.following.local_map import LocalMap
 from heeler_robot.following.people.person_filter import LEGS_M
+from heeler_robot.following.people.walkers import Walker
 
 REACH_M = 5.0
 GAP_M, WIDTHS_M = 0.15, (0.05, 0.45)
@@ -16,7 +17,6 @@ STRIDE_M = 0.35
 """Runs this near each other are one person's two legs."""
 LINK_M, MISSED_S = 0.4, 0.6
 """How far legs may be from where they were expected, and for how long they may be hidden."""
-PLACE_GAIN, VELOCITY_S = 0.7, 0.3
 MOVED_M = 0.3
 """Legs that have come this far are no furniture's."""
 APART_M, TOGETHER_M = 0.6, 0.45
@@ -24,29 +24,20 @@ APART_M, TOGETHER_M = 0.6, 0.45
 
 
 @dataclass(eq=False)
-class Legs:
-    """Points are x + iy by odometry."""
+class Legs(Walker):
+    """One person's, or something of their size."""
 
-    place: complex
-    first_place: complex
-    seen_at_s: float
-    velocity: complex = 0j
     another: bool = False
     """They are known not to be the target's."""
     faced_s: float = 0.0
     """How long they have been taken for the target's, and in the picture, without the target being found."""
 
+    def __post_init__(self) -> None:
+        self._first_place = self.place
+
     @property
     def walks(self) -> bool:
-        return abs(self.place - self.first_place) > MOVED_M
-
-    def expected(self, at_s: float) -> complex:
-        return self.place + self.velocity * (at_s - self.seen_at_s)
-
-    def see(self, place: complex, at_s: float) -> None:
-        surprise = place - self.expected(at_s)
-        self.velocity += surprise / (at_s - self.seen_at_s + VELOCITY_S)
-        self.place, self.seen_at_s = place - (1 - PLACE_GAIN) * surprise, at_s
+        return abs(self.place - self._first_place) > MOVED_M
 
 
 class LegTracker:
@@ -59,17 +50,11 @@ class LegTracker:
         """Returns those in this scan that may be a person's. `person` is the target, if in view."""
         found = _find(scan, pose)
         self.tracks = [legs for legs in self.tracks if at_s - legs.seen_at_s < MISSED_S]
-        misfits_m = abs(np.array([legs.expected(at_s) for legs in self.tracks], complex)[:, None] - found)
-        seen, fresh = [], np.ones(len(found), bool)
-        while misfits_m.size and misfits_m.min() < LINK_M:
-            track, column = divmod(int(misfits_m.argmin()), len(found))
-            self.tracks[track].see(complex(found[column]), at_s)
-            self.tracks[track].another &= bool((misfits_m[:, column] < TOGETHER_M).sum() == 1)
-            seen.append(self.tracks[track])
-            misfits_m[track], misfits_m[:, column], fresh[column] = np.inf, np.inf, False
-        newcomers = [Legs(place, place, at_s) for place in found[fresh].tolist()]
-        self.tracks += newcomers
-        seen += newcomers
+        expected = np.array([legs.expected(at_s) for legs in self.tracks], complex)
+        seen = Legs.link(self.tracks, found, at_s, LINK_M)
+        for legs, near in zip(seen, (abs(expected[:, None] - found) < TOGETHER_M).sum(axis=0), strict=True):
+            legs.another &= bool(near == 1)
+        self.tracks = list(dict.fromkeys(self.tracks + seen))
         if person is not None:
             for legs in seen:
                 legs.another, legs.faced_s = abs(legs.place - person) > APART_M, 0.0

@@ -70,15 +70,14 @@ class CheckedTrack(GuardedTrack):
             self._match(frame, self.estimate.box, bears_out=not person)
 
     def _look_is_due(self, person: FollowedPerson, now_s: float, alone: bool) -> bool:
-        unsure = self.estimate.confidence < TUNING.doubt or self._unsighted_at_s > self._sighted_at_s
-        in_doubt = self.kind is Kind.BODY and (unsure or person.lookout.at_risk)
-        lost_for_s = now_s - self._sighted_at_s if self._reached is None else None
+        body = self.kind is Kind.BODY
         return self._schedule.due(
             now_s,
             alone=alone,
-            in_doubt=in_doubt,
-            lost_for_s=lost_for_s,
-            in_company=person.lookout.crowd.had_company(now_s),
+            in_doubt=body and (self.estimate.confidence < TUNING.doubt or person.lookout.at_risk),
+            missed=body and (self._reached is None or self._unsighted_at_s > self._sighted_at_s),
+            lost_for_s=now_s - self._sighted_at_s if self._reached is None else None,
+            in_company=person.lookout.in_company(now_s),
         )
 
     def _meet(self, frame: Frame, box: Box, vouched: bool = False) -> None:
@@ -90,13 +89,14 @@ class CheckedTrack(GuardedTrack):
                 self._person = FollowedPerson(self._rng, frame, box, body)
                 self._person.lookout.recognised(frame, body, people)
 
-    def _reconsider(self, frame: Frame, box: Box, bodies: list[Box]) -> None:
-        """A first detection that took in two people makes a body's box look like a face's."""
-        if self.kind is Kind.FACE and self._is_new(frame):
-            body = owner(box, bodies)
-            if body and kind_on(box, body) is Kind.BODY and box.overlap(body) >= TUNING.aligned:
-                self._person = FollowedPerson(self._rng, frame, box, body)
-                self._person.lookout.recognised(frame, body, dict.fromkeys(bodies, 0.5))
+    def _reconsider(self, frame: Frame, box: Box, bodies: list[Box]) -> bool:
+        """Whether a new target, taken for a face, is one of these bodies: the first detection took in two."""
+        body = owner(box, bodies) if self.kind is Kind.FACE and self._is_new(frame) else None
+        if not (body and kind_on(box, body) is Kind.BODY and box.overlap(body) >= TUNING.aligned):
+            return False
+        self._person = FollowedPerson(self._rng, frame, box, body)
+        self._person.lookout.recognised(frame, body, {})
+        return True
 
     def _is_new(self, frame: Frame) -> bool:
         return bool(self.origin and frame.captured_at_s - self.origin[0].captured_at_s < 3 * MEETING_PERIOD_S)
@@ -105,13 +105,13 @@ class CheckedTrack(GuardedTrack):
         frame, now_s, assurance = moment.frame, moment.frame.captured_at_s, self._assurance
         box = self.estimate.box if self._reached else None
         expected = person.body_of(box) if box else person.hypotheses.predicted(now_s)
-        hold = self._hold(now_s)
-        seen = person.lookout.look(
-            self.networks, frame, expected, hold, self._schedule.turning(now_s), lambda body: self._distractors.explain(frame, person.box_on(body, None))
-        )
-        if box:
-            self._reconsider(frame, box, seen.people)
-        if self._person is not person:
+
+        def is_decoy(body: Box) -> bool:
+            return self._distractors.explain(frame, person.box_on(body, None))
+
+        turning = self._schedule.turning(now_s)
+        seen = person.lookout.look(self.networks, frame, expected, self._hold(now_s), turning, is_decoy)
+        if box and self._reconsider(frame, box, seen.people):
             return
         if seen.body is None:
             self._unsighted_at_s = now_s
@@ -120,10 +120,10 @@ class CheckedTrack(GuardedTrack):
         continues = seen.body.overlap(expected) >= TUNING.agreement
         if seen.finding is Presence.PERHAPS:
             assurance.hesitate()
-            if self.kind is Kind.BODY and not continues:
-                assurance.lose()
             self._unsighted_at_s = now_s
             if self.kind is Kind.BODY:
+                if not continues:
+                    assurance.lose()
                 self._follow_body(person, moment, seen.body)
             return
         if assurance.vouched and continues:
@@ -131,13 +131,8 @@ class CheckedTrack(GuardedTrack):
         else:
             assurance.recognise(now_s, seen.reachable or person.hypotheses.swept_away)
         box, self._sighted_at_s = self._follow_body(person, moment, seen.body), now_s
-        person.sighted(
-            now_s,
-            self.estimate.box or box,
-            seen.body,
-            surely=assurance.vouched or seen.finding is Presence.HERE,
-        )
-        if self.kind is Kind.BODY and self.identified and seen.finding is Presence.HERE:
+        person.sighted(now_s, self.estimate.box or box, seen.body)
+        if self.kind is Kind.BODY and self.identified:
             self.memory.glimpse(frame, box)
             self._distractors.note(frame, box, (), None)
 

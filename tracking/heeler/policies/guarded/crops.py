@@ -5,7 +5,7 @@ import math
 import cv2
 
 from heeler.networks.person_detector import PersonDetector
-from heeler.people.crowd import People
+from heeler.people.belief import People
 from heeler.policies.guarded.tuning import TUNING
 from heeler.targets.kinds import owner
 from heeler.types.arrays import Image
@@ -13,8 +13,8 @@ from heeler.types.box import MIN_SIDE_PX, Box
 from heeler.types.frame import Frame
 
 NARROW_PX, WIDE_PX, ACROSS_PX = (128, 128), (192, 160), (320, 160)
+"""The width and height of a look at one person, at them and their neighbours, and at all who may cross."""
 SURVEY_AREA_PX = 256 * 192
-
 
 
 def survey(detector: PersonDetector, frame: Frame) -> tuple[Box, People]:

@@ -9,24 +9,28 @@ from heeler.filtering.smoothing import Allowance, Periodic
 from heeler.networks.networks import Networks
 from heeler.networks.person_detector import PersonDetector
 from heeler.networks.reid import ReidEmbedder
-from heeler.people.crowd import Crowd, People
+from heeler.people.association import NEARER
+from heeler.people.belief import People
+from heeler.people.crowd import Crowd
 from heeler.people.gallery import MOST_EVIDENCE, EmbeddingGallery
 from heeler.people.seen_person import SeenPerson
 from heeler.policies.guarded.crops import ACROSS_PX, NARROW_PX, WIDE_PX, look_near, survey
 from heeler.policies.guarded.hypotheses import Hypotheses
 from heeler.policies.guarded.tuning import TUNING
+from heeler.types.arrays import Floats
 from heeler.types.box import Box
 from heeler.types.frame import Frame
 
 EMBEDDINGS_PER_S, EMBEDDINGS_IN_A_ROW = 5, 20
-"""The most that the embedding network may cost."""
+"""The most that the embedding network may cost. Half is kept for those who may or may not be the target."""
 YOUNG_GALLERY = 5
 """With fewer views than this, more are taken sooner."""
-ZOOMS = 1.0, 1.3, 0.7, 1.0
-SPARE = 10
-CHANGED = 0.85
 ROUNDS_S = 1.5
-"""Between looks at the whole frame, and between embeddings of one bystander."""
+"""Between wide looks while all is calm, and between embeddings of one bystander."""
+ZOOMS = 1.0, 1.3, 0.7
+"""Of looks in a row that find nobody. The one after these is at the whole frame."""
+COMPANY_S = 3.0
+"""After seeing somebody else, for this long a turning camera looks wide, and often."""
 
 
 class Hold(Enum):
@@ -72,8 +76,8 @@ class LookResult:
 class Lookout:
     """One look costs one run of the detector on a small image, and at most one embedding.
 
-    While the target is sure, that embedding teaches their looks or a bystander's. Otherwise it goes to whoever
-    it can tell most about.
+    While the target is sure, that embedding teaches their looks or a bystander's. Otherwise it goes to
+    whoever it can tell most about.
     """
 
     def __init__(self, hypotheses: Hypotheses) -> None:
@@ -83,32 +87,35 @@ class Lookout:
         self._rounds = Periodic(ROUNDS_S, hypotheses.seen_at_s)
         self._studies = Periodic(TUNING.check_period_s)
         self._checked_at_s = -math.inf
-        self._colours = None
+        self._colours: Floats | None = None
+        """The target's, when their looks were last learned."""
         self._misses = 0
-        """Looks in a row that found nobody who is likely the target; views learned."""
+        """Looks in a row that found nobody who may well be the target."""
 
     @property
     def at_risk(self) -> bool:
-        """The last look was not sure of the target, or found somebody against them."""
+        """The last look was not sure of the target, found somebody against them, or found them changed."""
         target = self.crowd.target(TUNING.certain)
-        if target is None or self.crowd.covered(target) > 0.2 or target.merged:
+        if target is None or not self._is_clear(target):
             return True
-        return self._colours is not None and float(target.colours @ self._colours) < CHANGED
+        return self._colours is not None and float(target.colours @ self._colours) < TUNING.same_colours
+
+    def in_company(self, now_s: float) -> bool:
+        return now_s - self.crowd.company_at_s < COMPANY_S
 
     def recognised(self, frame: Frame, body: Box, people: People) -> None:
         """Somebody else has found the target at `body`, among `people`."""
         if frame.captured_at_s > self.crowd.looked_at_s:
-            self.crowd.update(frame, Box(0, 0, *frame.size), people | {body: 1.0}, lambda _: True)
-            self.crowd.take_for_target(next(one for one in self.crowd.present if one.box == body))
+            self.crowd.take_word(frame, body, people)
         else:
             self.hear(body, frame.captured_at_s, MOST_EVIDENCE)
 
-    def hear(self, body: Box, at_s: float, evidence: float) -> bool:
-        """The server's log odds for whoever was at `body`. Returns whether they have been followed since."""
+    def hear(self, body: Box, at_s: float, evidence: float) -> SeenPerson | None:
+        """The server's log odds for whoever was at `body`. Returns them, if they have been followed since."""
         if person := self.crowd.who_was(body, at_s):
             self.crowd.weigh(person, evidence, self.crowd.looked_at_s)
             person.reachable |= evidence > 0
-        return person is not None
+        return person
 
     def look(
         self,
@@ -120,74 +127,94 @@ class Lookout:
         is_decoy: Callable[[Box], bool],
     ) -> LookResult:
         """`expected` is the target's body, as the filter has it or as it is predicted. In a `turning` camera
-        the filter leaps to a neighbour, so its word is not taken."""
+        the filter leaps to a neighbour or the scenery, so its word is not taken."""
         assert networks.detector and networks.embedder
-        crowd, now_s, steady = self.crowd, frame.captured_at_s, hold in (Hold.STEADY, Hold.KNOWN)
-        watched, people = self._detect(networks.detector, frame, expected, hold, turning)
-        if self.gallery.has_pictures and not self.gallery:
-            self.gallery.embed_one(networks.embedder)
+        crowd, embedder, now_s = self.crowd, networks.embedder, frame.captured_at_s
+        hint = expected if hold is not Hold.NONE and not turning else None
+        unbroken = hold in (Hold.STEADY, Hold.KNOWN) and not self._misses
+        watched, people = self._detect(networks.detector, frame, hint, expected, turning)
         crowd.update(
-            frame,
-            watched,
-            people,
-            lambda box: (steady and not self._misses) or self._hypotheses.could_be(box, now_s),
-            expected if hold is not Hold.NONE and not turning else None,
+            frame, watched, people, lambda box: unbroken or self._hypotheses.could_be(box, now_s), hint
         )
-        under = crowd.at(expected)
+        crowd.note_company()
+        under, seen = crowd.at(expected), LookResult(Presence.NOBODY, watched, list(people))
         if hold is Hold.KNOWN and under and not crowd.covered(under):
             crowd.weigh(under, MOST_EVIDENCE / 2, now_s)
-        seen = LookResult(Presence.UNKNOWN if under else Presence.NOBODY, watched, list(people))
-        missed = hold is not Hold.NONE and under is None and crowd.target(0.5) is None and not turning
-        if missed and self._misses % 2 == 0 and not crowd.target(0.05) and self._embeddings.take(now_s, spare=SPARE):
-            # The detector misses people who are blurred or half hidden.
-            if self.gallery.evidence(networks.embedder.embed(frame.image, [expected])[0]) > 2:
-                crowd.move_target(frame, expected)
-                return replace(seen, finding=Presence.SUPPORTED)
-        elif (target := crowd.target(TUNING.certain)) and not self.at_risk:
-            self._study(networks.embedder, frame, target)
-        elif (suspect := crowd.next_suspect(now_s)) and self._embeddings.take(now_s, spare=0 if 0.02 < suspect.chance < TUNING.certain else SPARE):
-            self._check(networks.embedder, frame, suspect, is_decoy)
 
-        target = crowd.target(0.5)
-        self._misses = 0 if crowd.target(0.1) else self._misses + 1
-        if target is None:
-            if under and (under.beside_at_s > -math.inf or (turning and crowd.had_company(now_s, 1.0)) or under.box.h > 1.1 * self._hypotheses.last.h):
-                return replace(seen, finding=Presence.HIDDEN)
-            return replace(seen, finding=Presence.STRANGER) if under and under.evidence < -3.5 else seen
-        least = TUNING.identified if target.followed or not crowd.had_company(now_s, 10) else TUNING.certain
-        if target.chance < least or target.merged or target.evidence < -1:
-            return replace(seen, finding=Presence.PERHAPS, body=target.box)
-        reachable = target.reachable and (target.followed or self._hypotheses.could_be(target.box, now_s))
-        crowd.note_target(target)
-        return replace(seen, finding=Presence.HERE, body=target.box, reachable=reachable)
+        if not self.gallery:
+            self.gallery.embed_one(embedder)
+        if (
+            hint
+            and not (under or crowd.target(TUNING.possible) or self._misses % 2)
+            and self._may_embed(now_s)
+        ):
+            # The detector misses people who are blurred or half hidden.
+            if (evidence := self.gallery.evidence(embedder.embed(frame.image, [hint])[0])) > TUNING.telling:
+                crowd.move_target(frame, hint, evidence)
+                return replace(seen, finding=Presence.SUPPORTED)
+        elif not self.at_risk and (target := crowd.target(TUNING.certain)):
+            self._study(embedder, frame, target)
+        elif (suspect := crowd.next_suspect(now_s)) and self._may_embed(now_s, suspect):
+            self._check(embedder, frame, suspect, is_decoy)
+
+        self._misses = 0 if crowd.target(TUNING.possible) else self._misses + 1
+        if target := crowd.target(0.5):
+            return self._found(seen, target)
+        return replace(seen, finding=self._in_their_place(under, turning)) if under else seen
 
     def _detect(
-        self, detector: PersonDetector, frame: Frame, expected: Box, hold: Hold, turning: bool
+        self, detector: PersonDetector, frame: Frame, hint: Box | None, expected: Box, turning: bool
     ) -> tuple[Box, People]:
-        likeliest = self.crowd.likeliest
-        if likeliest and likeliest.chance > 0.1 and (turning or hold is Hold.NONE):
-            expected = likeliest.predicted(frame.captured_at_s)
-        if turning and self._misses and (last := self.crowd._last):
-            across_px = min(max(expected.centre[0], 0), frame.size[0])
-            expected = Box.around(across_px, last[1].centre[1], last[1].w, last[1].h)
-        calm = not (self.at_risk or (turning and self.crowd.had_company(frame.captured_at_s)))
-        if expected.share_in(frame.size) < 0.2 or (hold is Hold.NONE and self._misses % 4 == 3):
+        crowd, now_s, turn = self.crowd, frame.captured_at_s, self._misses % (len(ZOOMS) + 1)
+        if not hint and (likeliest := crowd.likeliest) and likeliest.chance > TUNING.possible:
+            expected = likeliest.predicted(now_s)
+        if turning and self._misses and crowd.last_target:
+            last = crowd.last_target[
+                1
+            ]  # They come back into the picture at about the height that they left it.
+            expected = last._replace(x=min(max(expected.centre[0], 0), frame.size[0]) - last.w / 2)
+        if expected.share_in(frame.size) < 0.2 or turn == len(ZOOMS):
             return survey(detector, frame)
-        size_px = NARROW_PX if calm else ACROSS_PX if turning or hold is Hold.NONE else WIDE_PX
-        if calm and self._rounds.due(frame.captured_at_s):
-            size_px = ACROSS_PX
-        return look_near(detector, frame, expected, size_px, zoom=ZOOMS[self._misses % len(ZOOMS)])
+        if self.at_risk or (turning and self.in_company(now_s)):
+            size_px = WIDE_PX if hint else ACROSS_PX
+        else:
+            size_px = ACROSS_PX if self._rounds.due(now_s) else NARROW_PX
+        return look_near(detector, frame, expected, size_px, ZOOMS[turn])
+
+    def _found(self, seen: LookResult, target: SeenPerson) -> LookResult:
+        """Where others have been about, a new find has to be surer than somebody who is followed."""
+        now_s = self.crowd.looked_at_s
+        one_of_many = not target.followed and now_s - self.crowd.company_at_s < 3 * COMPANY_S
+        unsure = target.chance < (TUNING.certain if one_of_many else TUNING.identified)
+        if unsure or target.merged or target.evidence < -TUNING.telling / 2:
+            return replace(seen, finding=Presence.PERHAPS, body=target.box)
+        reachable = target.reachable and (target.followed or self._hypotheses.could_be(target.box, now_s))
+        self.crowd.note_target(target)
+        return replace(seen, finding=Presence.HERE, body=target.box, reachable=reachable)
+
+    def _in_their_place(self, other: SeenPerson, turning: bool) -> Presence:
+        passing = turning and self.crowd.looked_at_s - self.crowd.company_at_s < TUNING.patience_s
+        if passing or other.beside_at_s > -math.inf or other.box.h > NEARER * self._hypotheses.last.h:
+            return Presence.HIDDEN
+        return Presence.STRANGER if other.evidence < -2 * TUNING.telling else Presence.UNKNOWN
+
+    def _is_clear(self, person: SeenPerson) -> bool:
+        return not person.merged and self.crowd.covered(person) <= TUNING.covered
+
+    def _may_embed(self, now_s: float, person: SeenPerson | None = None) -> bool:
+        urgent = person and 1 - TUNING.certain < person.chance < TUNING.certain
+        return self._embeddings.take(now_s, spare=0 if urgent else EMBEDDINGS_IN_A_ROW / 2)
 
     def _check(
         self, embedder: ReidEmbedder, frame: Frame, person: SeenPerson, is_decoy: Callable[[Box], bool]
     ) -> None:
-        crowd, self._checked_at_s = self.crowd, frame.captured_at_s
+        self._checked_at_s = frame.captured_at_s
         (view,) = embedder.embed(frame.image, [person.box])
-        evidence, covered = self.gallery.evidence(view), crowd.covered(person)
+        evidence = self.gallery.evidence(view)
         if evidence > 0 and not person.followed and is_decoy(person.box):
             evidence = -MOST_EVIDENCE
-        crowd.weigh(person, evidence * (1 - covered / 3), frame.captured_at_s)
-        if person.chance > TUNING.certain and person.reachable and covered < 0.2 and not person.merged:
+        self.crowd.weigh(person, evidence * (1 - self.crowd.covered(person) / 3), frame.captured_at_s)
+        if person.chance > TUNING.certain and person.reachable and self._is_clear(person):
             self.gallery.add(view)
             self._colours = person.colours
 
@@ -199,10 +226,10 @@ class Lookout:
         due = now_s - self._checked_at_s >= TUNING.check_period_s * min(len(gallery) / YOUNG_GALLERY, 1)
         if due and self._embeddings.take(now_s):
             self._check(embedder, frame, target, lambda _: False)
-        elif not (self._studies.due(now_s) and self._embeddings.take(now_s, spare=EMBEDDINGS_IN_A_ROW / 2)):
+        elif not self._studies.due(now_s):
             return
-        elif other and now_s - other.checked_at_s > ROUNDS_S:
+        elif other and now_s - other.checked_at_s > ROUNDS_S and self._may_embed(now_s):
             other.checked_at_s = now_s
             gallery.add_bystander(embedder.embed(frame.image, [other.box])[0])
-        elif gallery.has_pictures:
+        elif gallery.has_pictures and self._may_embed(now_s):
             gallery.embed_one(embedder)

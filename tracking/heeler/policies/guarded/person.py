@@ -4,7 +4,7 @@ import numpy as np
 
 from heeler.filtering import motion
 from heeler.filtering.smoothing import Periodic
-from heeler.people.crowd import People
+from heeler.people.belief import People
 from heeler.policies.guarded.hypotheses import Hypotheses
 from heeler.policies.guarded.lookout import Lookout
 from heeler.policies.guarded.tuning import TUNING
@@ -14,7 +14,6 @@ from heeler.types.box import Box
 from heeler.types.box_offset import BoxOffset
 from heeler.types.detection import Kind
 from heeler.types.frame import Frame
-from heeler.types.messages import Feedback
 
 PICTURE_PERIOD_S = 1.0
 
@@ -46,21 +45,20 @@ class FollowedPerson:
         box = self.box_on(self.hypotheses.predicted(frame.captured_at_s), None)
         return box if box.share_in(frame.size) > 0.6 else None
 
-    def sighted(
-        self, at_s: float, box: Box, body: Box, since: Warp | None = None, surely: bool = True
-    ) -> None:
+    def sighted(self, at_s: float, box: Box, body: Box, since: Warp | None = None) -> None:
         """The target at `box` had the body `body`. The camera has moved by `since`."""
         self._to_body = BoxOffset.between(box, body)
         if self.kind is Kind.FACE:
             self._framing = self._framing.toward(BoxOffset.between(body, box), TUNING.residual_gain)
-        if surely and at_s >= self.hypotheses.seen_at_s:
+        if at_s >= self.hypotheses.seen_at_s:
             self.hypotheses.sighted(body if since is None else motion.carried(body, since), at_s)
 
     def shown(self, frame: Frame, body: Box, people: People) -> None:
         """The server has found the person among `people`. Keep what the lookout needs if the link fails."""
         self.lookout.recognised(frame, body, people)
         shared = (body.intersection(other) for other in people if other != body)
-        if all(part is None or part.area < body.area / 5 for part in shared) and self._keeping.due(frame.captured_at_s):
+        clear = all(part is None or part.area <= TUNING.covered * body.area for part in shared)
+        if clear and self._keeping.due(frame.captured_at_s):
             self.lookout.gallery.keep(frame.image, body)
 
     def carry(self, warp: Warp) -> None:

@@ -86,7 +86,7 @@ class GuardedPolicy(CheckedTrack):
             self.memory, self._unproven = TargetMemory(self.settings.bank), feedback.target is None
         held = self._held(moment)
         person = self._person if self.kind is Kind.BODY else None
-        if person and person.lookout.crowd.looked_at_s > at_s and self._heed(person, moment, feedback):
+        if person and person.lookout.crowd.looked_at_s >= at_s and self._heed(person, moment, feedback):
             return
         if feedback.bears_out:
             self._sighted_at_s = at_s
@@ -126,14 +126,13 @@ class GuardedPolicy(CheckedTrack):
         if feedback.contradicted:
             if moment.reported:
                 lookout.hear(moment.reported, at_s, -MOST_EVIDENCE)
+            # A box that was only predicted, or that the robot has taken back since, claims nothing.
             return moment.reported is None or self._unsighted_at_s > at_s
         if not (feedback.body and feedback.bears_out):
             return True
         target, sure = feedback.target, lookout.crowd.target(TUNING.identified)
-        named = lookout.crowd.who_was(feedback.body, at_s)
-        agrees = moment.reported and self._assurance.vouched and moment.reported.overlap(feedback.body) >= TUNING.aligned
-        if named:
-            lookout.hear(feedback.body, at_s, MOST_EVIDENCE / 2)
+        named, claim = lookout.hear(feedback.body, at_s, MOST_EVIDENCE / 2), moment.reported
+        agrees = self._assurance.vouched and claim and claim.overlap(feedback.body) >= TUNING.aligned
         if target and (agrees or (named and named is lookout.crowd.target(0.5))):
             self._remember(frame, target)
             self._assurance.vouch(at_s)

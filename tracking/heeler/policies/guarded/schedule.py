@@ -16,7 +16,7 @@ TURNING_S = 2.0
 
 
 class LookSchedule:
-    """A server's late answers are enough for a camera that nothing turns. One on a base needs more."""
+    """A server's late answers are enough for a camera that nothing turns, as long as they find the body."""
 
     def __init__(self) -> None:
         self._doubts = Allowance(DOUBTS_PER_S, DOUBTS_IN_A_ROW)
@@ -29,14 +29,23 @@ class LookSchedule:
         return now_s - self._turned_at_s < TURNING_S
 
     def due(
-        self, now_s: float, *, alone: bool, in_doubt: bool, lost_for_s: float | None, in_company: bool
+        self,
+        now_s: float,
+        *,
+        alone: bool,
+        in_doubt: bool,
+        missed: bool,
+        lost_for_s: float | None,
+        in_company: bool,
     ) -> bool:
+        """`missed` means that the last detector to look, here or on the server, did not find the body."""
         since_s, turning = now_s - self.looked_at_s, self.turning(now_s)
         if not (alone or turning):
-            return False
-        due = since_s >= (SOONEST_S if turning and in_company else TUNING.look_period_s)
-        if not due and in_doubt and since_s >= SOONEST_S:
+            due = missed and since_s >= TUNING.look_period_s and self._doubts.take(now_s)
+        elif since_s >= (SOONEST_S if turning and in_company else TUNING.look_period_s):
+            due = True
+        else:
             eager = turning and lost_for_s is not None and lost_for_s < EAGER_S
-            due = eager or self._doubts.take(now_s)
+            due = (in_doubt or missed) and since_s >= SOONEST_S and (eager or self._doubts.take(now_s))
         self.looked_at_s = now_s if due else self.looked_at_s
         return due

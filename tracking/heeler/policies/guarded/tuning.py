@@ -70,24 +70,21 @@ class Tuning:
     # The robot's own identity check
     look_period_s: float = 0.15
     """Between looks with the detector. Shorter is more exact, and costs time."""
-    nearer: float = 1.2
-    """A body this many times the target's last size, in their place, is somebody in front of them."""
     person_px: float = 100
-    """The height at which the detector sees the target. Larger is more exact, and sees less round them."""
+    """The length at which the detector sees the target. Less misses near people; more sees fewer others."""
     person_score: float = 0.25
     """The detector's least score. Lower finds more of the half hidden, and of the furniture."""
-    sure_person: float = 0.55
-    """The score from which a bystander slows the base. Lower takes bookshelves for company."""
     check_period_s: float = 0.6
     """Between embeddings of a person who is in the clear."""
-    same_person: float = 0.55
-    """The cosine with the gallery that identifies a person anywhere. Lower takes look-alikes."""
-    margin: float = 0.25
-    """Among others, the cosine must also be within this of the target's usual one."""
+    possible: float = 0.1
     identified: float = 0.9
     certain: float = 0.98
-    continuity: float = 0.2
-    """How much less is enough for the person who is where the target was expected."""
+    """The chances of being the target from which somebody is watched, is followed, and is learned from."""
+    telling: float = 2.0
+    """The log odds from which looks alone bear out a box. Half of that against them puts a track in doubt."""
+    covered: float = 0.2
+    same_colours: float = 0.85
+    """A target of whom another covers more, or whose colours keep less likeness, is checked at every look."""
     pace: float = 1.0
     """A brisk walk, in a person's heights a second. Higher accepts a find further from the loss."""
 

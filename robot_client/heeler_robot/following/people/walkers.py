@@ -1,0 +1,39 @@
+"""Somebody on the floor, followed from one measurement to the next."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from heeler.types.arrays import Floats
+
+PLACE_GAIN, VELOCITY_S = 0.7, 0.3
+
+
+@dataclass(eq=False)
+class Walker:
+    """An alpha-beta filter. Points are x + iy by odometry."""
+
+    place: complex
+    seen_at_s: float
+    velocity: complex = 0j
+
+    def expected(self, at_s: float) -> complex:
+        return self.place + self.velocity * (at_s - self.seen_at_s)
+
+    def see(self, place: complex, at_s: float) -> None:
+        surprise = place - self.expected(at_s)
+        self.velocity += surprise / (at_s - self.seen_at_s + VELOCITY_S)
+        self.place, self.seen_at_s = place - (1 - PLACE_GAIN) * surprise, at_s
+
+    @classmethod
+    def link(cls, walkers: list[Self], places: Floats, at_s: float, reach_m: float) -> list[Self]:
+        """Moves walkers to places, the nearest pairs first. Returns who is at each place, new if need be."""
+        misfits_m = abs(np.array([one.expected(at_s) for one in walkers], complex)[:, None] - places)
+        linked: dict[int, Self] = {}
+        while misfits_m.size and misfits_m.min() < reach_m:
+            row, column = divmod(int(misfits_m.argmin()), len(places))
+            linked[column] = walkers[row]
+            walkers[row].see(complex(places[column]), at_s)
+            misfits_m[row] = misfits_m[:, column] = np.inf
+        return [linked.get(column) or cls(place, at_s) for column, place in enumerate(places.tolist())]

@@ -165,7 +165,7 @@ class Ranging:
             slope = _slope(lens, body.y, bearing_rad)
             range_m = self._rise_m(lens) / max(slope, FLATTEST)
             missing_rad = max(self._breadth_m / range_m - span_rad, 0.0)
-            bearing_rad = right_rad + (span_rad + 0.75 * cut_side * missing_rad) / 2
+            bearing_rad = right_rad + (span_rad + 0.9 * cut_side * missing_rad) / 2
         if not cut_side:
             self._breadth_m += BREADTH_GAIN * (span_rad * range_m - self._breadth_m)
         return bearing_rad, max(0.08 * (span_rad + missing_rad), missing_rad / (4 if cut_side else 2))

@@ -94,8 +94,8 @@ class SmoothController:
         if by_person_m_s(now, now.at, now.watch) < CREEP_M_S:
             return Steering(easing.drive(facing, motion), CLOSE, path)
         near = near[abs(near - motion.at).argsort()[:NEAR_RETURNS]]
-        points = (each - way.origin for each in (_extended(way.path, goal), returns, near))
-        wish = Velocity(*best_velocity(now, way.layers, *points, people - (way.origin, 0)))
+        aims, returns, near = (each - way.origin for each in (_extended(way.path, goal), returns, near))
+        wish = Velocity(*best_velocity(now, way.layers, aims, returns, near, people - (way.origin, 0)))
         if top_m_s < motion.velocity.speed_m_s - SUDDEN_M_S:
             return Steering(easing.turn(wish.turn_rad_s, motion), CROSSING, path)
         waiting = CROSSING if top_m_s < math.inf else BLOCKED

@@ -156,8 +156,8 @@ class Lock:
 
         `checked` means that its own networks are watching the body, so it need not wait for the server.
         """
-        self._index = frame.index
-        if checked and estimate.state is not State.TRACKING:
+        self._index, tracking = frame.index, estimate.state is State.TRACKING
+        if checked and not tracking:
             self._retracted_at_index, self._doubt = frame.index, None
         if estimate.box is None:
             self._unseen_at_index, self._doubt = frame.index, None
@@ -166,14 +166,13 @@ class Lock:
             self.state is LockState.UNVERIFIED
             and identified
             and reachable
-            and (now_s - self._answered_at_s >= SILENCE_S or checked)
+            and (now_s - self._answered_at_s >= SILENCE_S or (checked and tracking))
         ):
             self.state = self._earned
         if self.state.may_approach and self._doubt and self._doubt.has_lasted(now_s):
             self._suspend(LockState.DISPUTED, -1, NOT_BORNE_OUT)
         elif self.state.may_approach and not identified:
             self._suspend(LockState.UNVERIFIED, frame.index)
-        tracking = estimate.state is State.TRACKING
         self._frames[frame.index] = _Seen(frame.captured_at_s, tracking, self.state is LockState.UNVERIFIED)
         if len(self._frames) > KEPT_FRAMES:
             del self._frames[next(iter(self._frames))]

@@ -9,6 +9,7 @@ from heeler_lab.sim.building import Building
 from heeler_lab.sim.furniture import solid
 from heeler_lab.sim.people import cast
 from heeler_robot.bases.base import Velocity
+from heeler_robot.following.controller import FollowSettings
 from support.following import STEP_S, PilotRig, person
 
 STEPS_AWAY = person((0, 2 + 2j), (0.5, 2.6 + 2j), (2, 3.5 + 2.8j))
@@ -23,7 +24,7 @@ def test_turns_to_the_person_and_closes_to_one_metre_smoothly(framing):
     assert min(speeds) == 0
     assert 0.39 < max(speeds) <= 0.4
     assert np.diff(speeds).max() <= 1.0 * STEP_S + 1e-9
-    assert abs(np.diff(speeds, 2)).max() <= 5 * STEP_S**2 + 1e-9
+    assert abs(np.diff(speeds, 2)).max() <= FollowSettings().jerk_m_s3 * STEP_S**2 + 1e-9
 
 
 def test_a_person_who_comes_closer_is_not_backed_away_from():
@@ -70,7 +71,8 @@ def test_after_a_loss_stops_then_looks_toward_the_last_bearing_then_waits():
     stopping, looking, waiting = (rig.run(seconds, state=State.LOST) for seconds in (0.5, 2.1, 3))
     assert set(stopping) == set(waiting) == {Velocity.ZERO}
     assert {velocity.speed_m_s for velocity in looking} == {0}
-    assert 0.1 < rig.moment.heading_rad - heading_rad < 0.6
+    assert rig.moment.heading_rad > heading_rad + 0.1
+    assert abs(rig.place[1]) < 0.3
 
 
 @pytest.mark.parametrize("controller", ["smooth", "thesis"])

@@ -75,6 +75,12 @@ def test_with_no_detectors_word_a_box_shaped_like_a_body_is_ranged_as_one(pitch_
     assert studio.measure(None, studio.body(range_m)).range_m == pytest.approx(range_m, rel=0.12)
 
 
+@pytest.mark.parametrize("bearing_rad", [-0.35, -0.2, 0.2, 0.35])
+def test_a_body_that_leans_in_a_tilted_picture_has_its_true_bearing(bearing_rad):
+    studio = Studio(35)
+    assert studio.measure(studio.body(1.6, bearing_rad)).bearing_rad == pytest.approx(bearing_rad, abs=0.02)
+
+
 def test_a_body_that_the_side_of_the_picture_cuts_keeps_its_bearing():
     studio = Studio(12)
     for _ in range(10):

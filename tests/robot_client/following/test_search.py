@@ -138,6 +138,6 @@ def test_the_base_turns_to_somebody_who_may_be_the_lost_person_and_does_not_adva
     driven_m(rig, 1)
     before_rad = rig.moment.heading_rad
     for _ in range(10):
-        rig.pilot.note_people((), [Box(10, 100, 50, 140)])
+        rig.pilot.note_people((), {Box(10, 100, 50, 140): 0.4})
         assert driven_m(rig, 0.1) == 0
     assert rig.moment.heading_rad > before_rad + 0.3

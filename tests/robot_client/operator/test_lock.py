@@ -35,6 +35,7 @@ class Rig:
     every: int = 2
     index: int = -1
     identified: bool = True
+    checked: bool = False
     on_the_way: dict = field(default_factory=dict)
     unseen: set = field(default_factory=set)
     heard: list = field(default_factory=list)
@@ -59,7 +60,9 @@ class Rig:
         state = State.COASTING if sight == "coasting" else State.TRACKING
         estimate = LOST if sight == "lost" else Estimate(state, BOX, 1.0)
         self.unseen |= {self.index} if sight == "lost" else set()
-        self.lock.update(Frame(self.index, now_s, IMAGE), estimate, self.identified, now_s)
+        self.lock.update(
+            Frame(self.index, now_s, IMAGE), estimate, self.identified, now_s, checked=self.checked
+        )
         if answer and self.index % self.every == 0:
             feedback = Feedback(self.index, self.index, self.lock.target_id, **ANSWERS[answer])
             self.on_the_way[self.index + self.delay] = (answer, feedback)
@@ -122,6 +125,24 @@ def test_a_refind_waits_for_the_server_while_there_is_one_and_for_the_robots_che
     assert rig.run(1.2, None)[-1] is LockState.CHOSEN
     assert set(rig.run(1, None, "lost") + rig.run(5, None)) == {LockState.UNVERIFIED}
     assert rig.run(1, "here")[-1] is LockState.CHOSEN
+
+
+def test_a_refind_that_the_robots_own_networks_check_does_not_wait_for_the_server():
+    for checked, state in (False, LockState.UNVERIFIED), (True, LockState.CHOSEN):
+        rig = Rig(checked=checked).take()
+        rig.run(1, "here")
+        rig.run(0.6, "cannot tell", "lost")
+        assert rig.step("cannot tell", "self-checked") is state
+
+
+@pytest.mark.parametrize(("sight", "disputed"), [("tracking", True), ("coasting", False)])
+def test_a_box_that_the_robots_own_check_has_taken_back_is_not_disputed(sight, disputed):
+    rig = Rig(every=1, checked=True).take()
+    rig.run(1, "here")
+    rig.step("contradicted")
+    states = rig.run(1, "cannot tell", sight)
+    assert (LockState.DISPUTED in states) == disputed
+    assert not states[-1].may_approach
 
 
 def test_an_answer_from_before_the_break_does_not_end_it():

@@ -10,7 +10,12 @@ def looks_in_a_minute(*, turning, alone=False, in_doubt=False, lost=False, in_co
         if turning:
             schedule.note_turn(now_s)
         if schedule.due(
-            now_s, alone=alone, in_doubt=in_doubt, lost_for_s=now_s if lost else None, in_company=in_company
+            now_s,
+            alone=alone,
+            in_doubt=in_doubt,
+            missed=lost,
+            lost_for_s=now_s if lost else None,
+            in_company=in_company,
         ):
             times_s.append(now_s)
     return times_s
@@ -19,6 +24,10 @@ def looks_in_a_minute(*, turning, alone=False, in_doubt=False, lost=False, in_co
 def test_a_camera_that_nothing_turns_leaves_looking_to_a_server_that_answers():
     assert not looks_in_a_minute(turning=False, in_doubt=True)
     assert len(looks_in_a_minute(turning=False, alone=True)) == pytest.approx(360, abs=5)
+
+
+def test_a_body_that_the_server_misses_is_looked_for_at_a_bounded_rate():
+    assert len(looks_in_a_minute(turning=False, lost=True)) == pytest.approx(135, abs=3)
 
 
 def test_lasting_doubt_costs_at_most_two_more_looks_a_second():

@@ -8,8 +8,8 @@ import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
+from heeler_robot.following.people.floor_track import FloorTrack
 from heeler_robot.following.people.person_filter import LEGS_M
-from heeler_robot.following.people.walkers import Walker
 
 LINK_M, COAST_S = 0.6, 1.0
 """How far somebody may be from where they were expected, and for how long they are predicted unseen."""
@@ -33,7 +33,7 @@ class Company:
         """Where they may be now, as middles and radii."""
         self.in_the_open = False
         """There are others, and hardly anything else: a return is a person, and only people hide anybody."""
-        self._walkers: list[Walker] = []
+        self._walkers: list[FloorTrack] = []
         self._seen: deque[tuple[float, complex]] = deque(maxlen=40)
         self._now_s = -math.inf
 
@@ -48,7 +48,7 @@ class Company:
         self.shown, self._now_s = places, now_s
         known = [one for one in self._walkers if now_s - one.seen_at_s < COAST_S]
         self._walkers = list(
-            dict.fromkeys(known + Walker.link(known, np.array(places, complex), now_s, LINK_M))
+            dict.fromkeys(known + FloorTrack.link(known, np.array(places, complex), now_s, LINK_M))
         )
         earlier = [(at_s, place) for at_s, place in self._seen if now_s - at_s < REMEMBERED_S]
         self._seen.clear()

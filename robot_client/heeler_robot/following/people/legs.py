@@ -7,8 +7,8 @@ import numpy as np
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
 from heeler_robot.following.local_map import LocalMap
+from heeler_robot.following.people.floor_track import FloorTrack
 from heeler_robot.following.people.person_filter import LEGS_M
-from heeler_robot.following.people.walkers import Walker
 
 REACH_M = 5.0
 GAP_M, WIDTHS_M = 0.15, (0.05, 0.45)
@@ -24,7 +24,7 @@ APART_M, TOGETHER_M = 0.6, 0.45
 
 
 @dataclass(eq=False)
-class Legs(Walker):
+class Legs(FloorTrack):
     """One person's, or something of their size."""
 
     another: bool = False

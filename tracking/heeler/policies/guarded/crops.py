@@ -28,8 +28,8 @@ def look_near(
 ) -> tuple[Box, People]:
     """A region round `body`, and the people in it."""
     scale = zoom * TUNING.person_px / max(body.h, body.w)
-    region = Box.around(*body.centre, size_px[0] / scale, size_px[1] / scale)
-    slid = region._replace(x=max(min(region.x, frame.size[0] - region.w), 0))
+    around = Box.around(*body.centre, size_px[0] / scale, size_px[1] / scale)
+    slid = around._replace(x=max(min(around.x, frame.size[0] - around.w), 0))
     region = slid.intersection(Box(0, 0, *frame.size))
     return _detect(detector, frame, region, scale) if region else survey(detector, frame)
 

@@ -11,7 +11,7 @@ PLACE_GAIN, VELOCITY_S = 0.7, 0.3
 
 
 @dataclass(eq=False)
-class Walker:
+class FloorTrack:
     """An alpha-beta filter. Points are x + iy by odometry."""
 
     place: complex

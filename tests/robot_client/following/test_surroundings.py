@@ -1,0 +1,69 @@
+"""What the base makes of table legs, and of other people."""
+
+import cmath
+import math
+
+import numpy as np
+import pytest
+
+from heeler_lab.sim.building import Building
+from heeler_lab.sim.figure import LOOKS
+from heeler_robot.bases.base import ORIGIN, Scan
+from heeler_robot.following.local_map import LocalMap
+from heeler_robot.following.people.company import Company
+from heeler_robot.following.people.trail import Fix
+from heeler_robot.following.reflectors import Reflectors
+from support.following import PilotRig, person
+
+HALF_BEAM_RAD = math.radians(15)
+
+
+def test_pings_from_several_places_pin_a_leg_down_and_one_does_not():
+    reflectors, leg = Reflectors(), 1.2 + 0.45j
+    found = [
+        reflectors.add(x_m + 0j, cmath.rect(1, math.radians(degrees)), HALF_BEAM_RAD, abs(leg - x_m))
+        for x_m, degrees in ((0.0, 10), (0.3, 30), (0.6, 30), (0.85, 50))
+    ]
+    assert found[0] is None
+    assert abs(found[-1] - leg) < 0.04
+
+
+@pytest.mark.parametrize(("seen", "believed"), [(True, False), (False, True)])
+def test_an_echo_on_the_trail_is_an_obstacle_only_where_the_trail_was_bridged(seen, believed):
+    floor = LocalMap()
+    steps = [step for step in range(-10, 30) if seen or not 0 < step < 18]
+    floor.walk([Fix(step / 10, step / 10 + 0j, 0.07) for step in steps])
+    floor.add(Scan("sonar", ORIGIN, [0.8], 5.0, beam_rad=2 * HALF_BEAM_RAD), ORIGIN, None, 1.5)
+    assert bool(len(floor.obstacles(0.8 + 0j, 0.4))) == believed
+
+
+def test_somebody_who_leaves_the_picture_is_predicted_and_owns_their_echo():
+    company = Company()
+    for step in range(10):
+        company.see([1.5 + (step / 10 - 1.3) * 1j], step / 10)
+    company.see([], 1.3)
+    ((place, velocity),) = company.courses
+    assert abs(place - 1.5) < 0.1
+    assert abs(velocity - 1j) < 0.15
+    near, own = (Scan("sonar", ORIGIN, [range_m], 5.0, beam_rad=0.5) for range_m in (0.6, 1.4))
+    assert (company.hear(near, ORIGIN, 1.3), company.hear(own, ORIGIN, 1.3)) == (False, True)
+    company.see([], 3.0)
+    assert not len(company.courses)
+
+
+def test_the_base_passes_somebody_who_stands_in_the_way():
+    leader = person((0, 3 + 5j), (0.1, 3.3 + 5j), (2, 4.5 + 5j), (4, 5.5 + 5.7j), (6, 6.8 + 5j), (10, 9 + 5j))
+    rig = PilotRig(
+        leader,
+        person((0, 5.5 + 4.9j), look=LOOKS[1]),
+        building=Building(open_plan=True),
+        watchdog_s=0.5,
+        top_m_s=1.0,
+    )
+    gaps_m = []
+    for _ in range(160):
+        rig.step(body=True)
+        rig.pilot.note_people([box] if (box := rig.camera.body_box(1)) else [], {})
+        gaps_m.append(abs(rig.moment.relative(1)))
+    assert np.min(gaps_m) > 0.55
+    assert rig.place[0] == pytest.approx(1.03, abs=0.15)

@@ -1,0 +1,116 @@
+"""The robot's own belief about who is who, on boxes of plain colours."""
+
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from heeler import Box, Frame
+from heeler.people.association import link_chances
+from heeler.people.crowd import Crowd
+from heeler.people.gallery import EmbeddingGallery
+
+WHOLE = Box(0, 0, 480, 240)
+RED, BLUE = (40, 40, 200), (200, 80, 40)
+
+
+def look(crowd, step, *people):
+    """People are pairs of a box and a colour, the furthest first. The first look ends on the target."""
+    image = np.full((240, 480, 3), 128, np.uint8)
+    for (x, y, w, h), colour in people:
+        image[y : y + h, x : x + w] = colour
+    frame, found = Frame(step, step / 10, image), {box: 0.9 for box, _ in people}
+    if step:
+        crowd.update(frame, WHOLE, found, lambda _: True)
+    else:
+        crowd.take_word(frame, people[-1][0], found)
+    assert crowd.elsewhere + sum(one.chance for one in crowd.present + crowd.absent) == pytest.approx(1)
+
+
+def crossing(crowd, steps, far_colour=BLUE):
+    for step in range(steps):
+        near, far = Box(100 + 12 * step, 40, 50, 150), Box(260 - 12 * step, 62, 44, 125)
+        look(crowd, step, *([] if abs(near.x - far.x) < 20 else [(far, far_colour)]), (near, RED))
+    return near, far
+
+
+@pytest.mark.parametrize("far_colour", [BLUE, RED])
+def test_the_target_is_kept_through_a_crossing_in_front_of_another(far_colour):
+    crowd = Crowd()
+    near, _ = crossing(crowd, 15, far_colour)
+    assert crowd.target(0.7).box == near
+
+
+def test_a_passer_by_who_hides_the_target_does_not_become_them():
+    crowd, target = Crowd(), Box(200, 70, 40, 120)
+    for step in range(16):
+        passer = Box(60 + 18 * step, 20, 80, 200)
+        hidden = abs(passer.centre[0] - target.centre[0]) < 40
+        look(crowd, step, *[(passer, BLUE), (target, RED)][: 2 - hidden])
+        assert crowd.at(passer).chance < 0.1
+    assert crowd.target(0.5).box == target
+
+
+def test_two_alike_who_meet_in_one_box_share_the_chance_until_their_looks_settle_it():
+    crowd = Crowd()
+    for step, apart_px in enumerate([60, 45, 30, 15, 0, 0, 0, 0, 15, 30, 45]):
+        left, right = (Box(200 + side * apart_px, 40, 50, 150) for side in (-1, 1))
+        look(crowd, step, (right, RED), (left, RED))
+    assert crowd.target(0.9) is None
+    crowd.weigh(crowd.at(right), 6, 1.0)
+    assert crowd.target(0.9).box == right
+
+
+def test_nobody_becomes_the_target_because_everybody_else_is_ruled_out():
+    crowd = Crowd()
+    near, far = crossing(crowd, 3)
+    for at_s in range(1, 20):
+        crowd.weigh(crowd.at(near), -6, at_s)
+    assert crowd.at(far).chance < 0.05
+    assert crowd.elsewhere > 0.9
+
+
+def test_the_same_look_again_at_once_says_nothing_new():
+    crowd = Crowd()
+    _, far = crossing(crowd, 3)
+    person = crowd.at(far)
+    before = person.chance
+    for _ in range(10):
+        crowd.weigh(person, 2, 0.2)
+    assert person.chance == pytest.approx(before * np.exp(2), rel=0.05)
+
+
+def test_a_late_answer_names_whoever_has_been_followed_from_its_box():
+    crowd = Crowd()
+    near, _ = crossing(crowd, 4)
+    assert crowd.who_was(Box(112, 40, 50, 150), 0.1).box == near
+    assert crowd.who_was(Box(400, 40, 50, 150), 0.1) is None
+
+
+def test_link_chances_are_near_those_of_every_assignment_counted():
+    odds = np.random.default_rng(0).exponential(3, (3, 3)) * (1 + 10 * np.eye(3))
+    exact, total = np.zeros((3, 3)), 0.0
+    for columns in set(permutations([0, 1, 2, None, None, None], 3)):
+        links = [(row, column) for row, column in enumerate(columns) if column is not None]
+        weight = np.prod([odds[link] for link in links])
+        total += weight
+        for link in links:
+            exact[link] += weight
+    assert link_chances(odds) == pytest.approx(exact / total, abs=0.12)
+
+
+def test_the_gallery_learns_what_tells_the_target_from_a_look_alike():
+    rng = np.random.default_rng(0)
+    clothes, own, theirs = rng.normal(size=(3, 256))
+
+    def view(person):
+        vector = 2 * clothes + person + 0.7 * rng.normal(size=256)
+        return vector / np.linalg.norm(vector)
+
+    gallery = EmbeddingGallery()
+    for _ in range(8):
+        gallery.add(view(own))
+    assert gallery.evidence(view(theirs)) > 2
+    for _ in range(8):
+        gallery.add_bystander(view(theirs))
+    assert gallery.evidence(view(theirs)) < -2 < 2 < gallery.evidence(view(own))

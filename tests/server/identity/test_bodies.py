@@ -3,6 +3,7 @@
 from functools import cache
 
 import cv2
+import numpy as np
 import pytest
 
 from heeler import Box
@@ -42,6 +43,21 @@ def test_two_who_cross_are_not_swapped_even_if_the_robot_goes_with_the_wrong_one
         answer = robot.show(street({1: mine, 2: other}, step), body_at(min(mine, other)))
         assert answer.target is None or answer.target.overlap(body_at(mine)) > 0.4
     assert answer.target.overlap(body_at(240)) > 0.8
+
+
+def test_a_target_who_appears_in_the_place_of_a_taller_bystander_is_found(sface, street):
+    def nearer(x):
+        image = cv2.warpAffine(
+            street({2: 160}), np.array([[1.4, 0, x - 224], [0, 1.4, -50]]), WALL.shape[1::-1]
+        )
+        return np.where((abs(np.arange(image.shape[1]) - x) < 50)[:, None], image, street({1: 160}))
+
+    robot = Robot(sface).introduce(nearer(265), body_at(160))
+    robot.show(nearer(265), body_at(160), times=3)
+    for x in range(250, 159, -15):
+        robot.show(nearer(x))
+    assert robot.show(nearer(160), times=12).target is None
+    assert robot.show(street({1: 160}), times=5).target.overlap(body_at(160)) > 0.8
 
 
 def test_a_lock_that_began_on_a_head_is_answered_with_a_head(sface, street):

@@ -27,6 +27,8 @@ RETURNING, OVERLOOKED, GROWTH_SD = 0.5, 0.003, 0.3
 track; and how far the logarithm of their height drifts, at once and in each second."""
 SPLITS, SWAPS = 0.2, 0.05
 """The share of the target's chance that goes to one who steps out of their box, and to one merged into it."""
+MERGED_S = 0.35
+"""A box counts as two people's for this long after the second's track has faded."""
 UNMIXED, FAINT = 0.9, 0.03
 """A link with this chance is in no doubt. A missed track with less than this existence is dropped."""
 PAST_LOOKS = 12
@@ -129,6 +131,9 @@ class IdentityBelief:
 
     def _mix_the_merged(self, now_s: float) -> None:
         """A detector gives one box for two who overlap, unless one is well behind. It may be either's."""
+        for person in self.present:
+            beside = sum(bool(one.box.intersection(person.box)) for one in self.present) > 1
+            person.merged = now_s - person.merged_at_s < MERGED_S and not beside
         for other in [one for one in self.absent if one.existence > 0.3 > one.chance / one.existence]:
             box = other.predicted(now_s)
             for person in self.present:
@@ -136,7 +141,7 @@ class IdentityBelief:
                 if part and part.area > box.area / 2 and box.h > 0.75 * person.box.h:
                     swapped = SWAPS * other.existence * person.chance
                     person.chance, other.chance = person.chance - swapped, other.chance + swapped
-                    person.merged = True
+                    person.merged, person.merged_at_s = True, now_s
                     person.unmixed_since_s = other.unmixed_since_s = math.nextafter(now_s, math.inf)
 
     def _normalise(self) -> None:
@@ -160,5 +165,5 @@ def _heir(
     if link < UNMIXED:
         person.unmixed_since_s, person.evidence = at_s, person.evidence * link
         person.reachable = person.reachable or reachable(person.box)
-    person.merged, person.past = False, (*person.past[1 - PAST_LOOKS :], (at_s, person.box))
+    person.past = *person.past[1 - PAST_LOOKS :], (at_s, person.box)
     return person

@@ -44,7 +44,8 @@ class SeenPerson:
     checked_at_s: float = -math.inf
     """The log odds for the target of the last check of their looks, and its time."""
     merged: bool = False
-    """Somebody else has just vanished into this box."""
+    merged_at_s: float = -math.inf
+    """Somebody else has vanished into this box and not come out, and when they were last known to be in it."""
     followed: bool = False
     """They have been taken for the target."""
     beside_at_s: float = -math.inf

@@ -193,8 +193,11 @@ class Lookout:
         return replace(seen, finding=Presence.HERE, body=target.box, reachable=reachable)
 
     def _in_their_place(self, other: SeenPerson, turning: bool) -> Presence:
-        passing = turning and self.crowd.looked_at_s - self.crowd.company_at_s < TUNING.patience_s
-        if passing or other.beside_at_s > -math.inf or other.box.h > NEARER * self._hypotheses.last.h:
+        crowd, size = self.crowd, other.box.h / self._hypotheses.last.h
+        passing = turning and (
+            crowd.looked_at_s - crowd.company_at_s < TUNING.patience_s or size < 1 / NEARER
+        )
+        if passing or other.beside_at_s > -math.inf or size > NEARER:
             return Presence.HIDDEN
         return Presence.STRANGER if other.evidence < -2 * TUNING.telling else Presence.UNKNOWN
 

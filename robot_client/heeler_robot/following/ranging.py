@@ -187,6 +187,8 @@ class Ranging:
         elif (steepest := _slope(lens, 0, bearing_rad)) > FLATTEST:
             # The head is above the picture, so the person is no further off than this.
             furthest_m = self._rise_m(lens) / steepest
+            if "feet" in ranges and ranges["feet"][0] > furthest_m:
+                del ranges["feet"]  # The box ends short of them.
             ranges.update({name: (min(m, furthest_m), sd_m) for name, (m, sd_m) in ranges.items()})
         if "head" in ranges and not at_side:
             self._width.add(ranges["head"][0] / per_width)

@@ -262,7 +262,7 @@ class TargetBelief:
         self._bystanders.release(track)
         self._note_borne_out(measurement)
         clear = measurement.hidden <= TUNING.hidden_share and measurement.is_sure
-        clear &= not self.recognition.doubts_face(track)
+        clear &= not self.recognition.doubts_face(track) or (unbroken and self.recognition.outclasses(track))
         if clear and (certain or unbroken):
             self.recognition.learn(track)
             if claim.box and claim.weight == 1 and fit > TUNING.on_it:

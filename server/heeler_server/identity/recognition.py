@@ -22,7 +22,7 @@ class Recognition:
         self.looks.learn(View.of(first))
         self.looks.faces.proven = self.looks.faces.quality  # Somebody chose this view.
         self.settled.learn(View.of(first))
-        self._began_behind = self._seen_from_behind = not first.measurement.shows_face
+        self._seen_from_behind = not first.measurement.shows_face
 
     def switch_to(self, vision: Vision) -> None:
         for known in self.looks, self.settled, self.bystanders:
@@ -30,10 +30,9 @@ class Recognition:
 
     @property
     def has_face(self) -> bool:
-        """The face detector also fires, faintly, on the back of a head. Somebody who was chosen from behind
-        may since have shown only a profile, which matches itself and not their front."""
-        faces, least = self.looks.faces, TUNING.clear_face * (1 + self._began_behind)
-        return faces.proven >= least if self._seen_from_behind else faces.quality > 0
+        """The face detector also fires, faintly, on the back of a head."""
+        faces = self.looks.faces
+        return faces.proven >= TUNING.clear_face if self._seen_from_behind else faces.quality > 0
 
     def note_outage(self) -> None:
         """A first frame alone, as after a restart, cannot speak against a face in another light."""
@@ -64,6 +63,8 @@ class Recognition:
         by_face = self._by_face(track, their_face)
         if by_face < 0 and self._is_turning(track, place):
             by_face *= self._freshness(track)
+        if by_face < 0 and place == 1 and self.outclasses(track):
+            by_face = 0.0
         return by_clothes + by_face + TUNING.place_weight * place * (1 - track.measurement.hidden / 2)
 
     def lacks_embedding(self, track: PersonTrack) -> bool:
@@ -83,12 +84,11 @@ class Recognition:
     def doubts_face(self, track: PersonTrack) -> bool:
         """A clear face is more a stranger's than theirs, if not enough to outweigh all the rest."""
         likeness = self._clear_likeness(track)
-        return (
-            likeness is not None
-            and likeness < EVEN_FACE
-            and self.has_face
-            and self.looks.faces.proven >= TUNING.clear_face
-        )
+        return likeness is not None and likeness < EVEN_FACE and self.looks.faces.proven >= TUNING.clear_face
+
+    def outclasses(self, track: PersonTrack) -> bool:
+        """The face is twice as clear as any learned. Those may be profiles, or the back of the head."""
+        return track.face_looks is not None and track.face_looks.quality > 2 * self.looks.faces.quality
 
     def rejects_face(self, track: PersonTrack, place: float) -> bool:
         plain = track.measurement.picture.vision.recognises and self._by_face(track) < -2 * TUNING.certain

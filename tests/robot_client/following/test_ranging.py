@@ -81,6 +81,13 @@ def test_a_body_that_leans_in_a_tilted_picture_has_its_true_bearing(bearing_rad)
     assert studio.measure(studio.body(1.6, bearing_rad)).bearing_rad == pytest.approx(bearing_rad, abs=0.02)
 
 
+def test_a_box_that_ends_short_of_a_near_persons_feet_does_not_put_them_further_off():
+    studio = Studio(12)
+    for _ in range(10):
+        studio.measure(studio.body(2.5))
+    assert studio.measure(studio.body(0.9)._replace(h=345)).range_m == pytest.approx(0.9, abs=0.12)
+
+
 def test_a_body_that_the_side_of_the_picture_cuts_keeps_its_bearing():
     studio = Studio(12)
     for _ in range(10):

@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 
 from heeler import Box
+from heeler.types.detection import Detection, Kind
 from heeler.types.lock import LockState
 from heeler_server.bank.store import BankStore
+from heeler_server.identity.association import associate
+from heeler_server.identity.measurement import Measurement, OfferedImage
+from heeler_server.identity.survey import Seen
 from support.answering import Robot
 from support.stage import WALL
 
@@ -45,19 +49,17 @@ def test_two_who_cross_are_not_swapped_even_if_the_robot_goes_with_the_wrong_one
     assert answer.target.overlap(body_at(240)) > 0.8
 
 
-def test_a_target_who_appears_in_the_place_of_a_taller_bystander_is_found(sface, street):
-    def nearer(x):
-        image = cv2.warpAffine(
-            street({2: 160}), np.array([[1.4, 0, x - 224], [0, 1.4, -50]]), WALL.shape[1::-1]
-        )
-        return np.where((abs(np.arange(image.shape[1]) - x) < 50)[:, None], image, street({1: 160}))
+@pytest.mark.parametrize(("height_px", "unbroken"), [(190, True), (140, False)])
+def test_a_bystanders_track_breaks_when_a_shorter_body_takes_its_place(sface, height_px, unbroken):
+    def seen(at_s, height_px):
+        picture = OfferedImage(sface, WALL, WALL.shape[1::-1], at_s)
+        body = Detection(Box(130, 20, 60, height_px), 0.9, kind=Kind.BODY)
+        return Seen([Measurement(picture, body, None)], [picture.bounds])
 
-    robot = Robot(sface).introduce(nearer(265), body_at(160))
-    robot.show(nearer(265), body_at(160), times=3)
-    for x in range(250, 159, -15):
-        robot.show(nearer(x))
-    assert robot.show(nearer(160), times=12).target is None
-    assert robot.show(street({1: 160}), times=5).target.overlap(body_at(160)) > 0.8
+    (track,) = associate([], seen(0.0, 200), None)
+    track.trail.predict(0.2, np.eye(3))
+    assert associate([track], seen(0.2, height_px), None) == [track]
+    assert (track.unbroken_since_s == 0) == unbroken
 
 
 def test_a_lock_that_began_on_a_head_is_answered_with_a_head(sface, street):

@@ -45,7 +45,7 @@ class SeenPerson:
     """The log odds for the target of the last check of their looks, and its time."""
     merged: bool = False
     merged_at_s: float = -math.inf
-    """Somebody else has vanished into this box and not come out, and when they were last known to be in it."""
+    """Somebody else has vanished into this box and not come out, and when they were last known there."""
     followed: bool = False
     """They have been taken for the target."""
     beside_at_s: float = -math.inf

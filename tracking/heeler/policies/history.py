@@ -10,7 +10,7 @@ from heeler.types.frame import Frame
 
 SPAN_S = 2.6
 MAX_FRAMES = 80
-MAX_BYTES = 36_000_000
+MAX_BYTES = 22_000_000
 MIN_FRAMES = 4
 
 
@@ -79,9 +79,10 @@ class History:
             moment.awaited &= moment.frame.index > up_to_index
 
     def _thin(self) -> None:
-        """Drop the frame whose neighbours are closest together."""
+        """Drop the frame whose neighbours are closest together, for its age: most answers are recent."""
         moments = self.moments
         spare = [i for i in range(1, len(moments) - 1) if not moments[i].awaited]
-        at = min(spare, key=lambda i: moments[i + 1].frame.index - moments[i - 1].frame.index, default=0)
+        ages = [moments[-1].frame.index - moment.frame.index for moment in moments]
+        at = min(spare, key=lambda i: (ages[i - 1] - ages[i + 1]) / (ages[i] + len(moments)), default=0)
         moments[at + 1].warp = chain(moments[at].warp, moments[at + 1].warp)
         del moments[at]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from heeler import Feedback, Frame, HeelerError, State, Tracker, preset
-from heeler.policies.history import MAX_BYTES, BufferedFrame, History
+from heeler.policies.history import MAX_BYTES, MIN_FRAMES, BufferedFrame, History
 from heeler.policies.late_feedback import CATCH_UP_STEPS
 from support.stage import frames, head_at, is_on, scene
 
@@ -144,7 +144,7 @@ def test_the_history_of_large_frames_is_bounded_and_keeps_what_is_awaited():
     shift = np.array([[1.0, 0, 1], [0, 1, 0], [0, 0, 1]])
     for index in range(60):
         history.append(BufferedFrame(Frame(index, index / 30, image), shift, awaited=index == 7))
-    assert len(history.moments) * image.nbytes <= MAX_BYTES
+    assert len(history.moments) * image.nbytes <= max(MAX_BYTES, MIN_FRAMES * image.nbytes)
     assert history.find(7) and history.find(59)
     assert sum(moment.warp[0, 2] for moment in history.moments) == 60
 

@@ -89,6 +89,8 @@ class Lookout:
         self._checked_at_s = -math.inf
         self._colours: Floats | None = None
         """The target's, when their looks were last learned."""
+        self._wary = False
+        """The camera turns, and other people have been about."""
         self._misses = 0
         """Looks in a row that found nobody who may well be the target."""
 
@@ -96,7 +98,7 @@ class Lookout:
     def at_risk(self) -> bool:
         """The last look was not sure of the target, found somebody against them, or found them changed."""
         target = self.crowd.target(TUNING.certain)
-        if target is None or not self._is_clear(target):
+        if target is None or self._is_unproven(target) or not self._is_clear(target):
             return True
         return self._colours is not None and float(target.colours @ self._colours) < TUNING.same_colours
 
@@ -137,6 +139,9 @@ class Lookout:
             frame, watched, people, lambda box: unbroken or self._hypotheses.could_be(box, now_s), hint
         )
         crowd.note_company()
+        self._wary = turning and now_s - crowd.company_at_s < 3 * COMPANY_S
+        for person in crowd.present:  # Anybody may step in from the side just as the target leaves by it.
+            person.followed &= not (self._wary and _at_side(person.box, frame))
         under, seen = crowd.at(expected), LookResult(Presence.NOBODY, watched, list(people))
         if hold is Hold.KNOWN and under and not crowd.covered(under):
             crowd.weigh(under, MOST_EVIDENCE / 2, now_s)
@@ -186,7 +191,7 @@ class Lookout:
         now_s = self.crowd.looked_at_s
         one_of_many = not target.followed and now_s - self.crowd.company_at_s < 3 * COMPANY_S
         unsure = target.chance < (TUNING.certain if one_of_many else TUNING.identified)
-        if unsure or target.merged or target.evidence < -TUNING.telling / 2:
+        if unsure or self._is_unproven(target) or target.merged or target.evidence < -TUNING.telling / 2:
             return replace(seen, finding=Presence.PERHAPS, body=target.box)
         reachable = target.reachable and (target.followed or self._hypotheses.could_be(target.box, now_s))
         self.crowd.note_target(target)
@@ -200,6 +205,10 @@ class Lookout:
         if passing or other.beside_at_s > -math.inf or size > NEARER:
             return Presence.HIDDEN
         return Presence.STRANGER if other.evidence < -2 * TUNING.telling else Presence.UNKNOWN
+
+    def _is_unproven(self, person: SeenPerson) -> bool:
+        """Where a turning camera is among people, a fair likeness does not add up to a find, however long."""
+        return self._wary and not person.followed and person.evidence < 1.5 * TUNING.telling
 
     def _is_clear(self, person: SeenPerson) -> bool:
         return not person.merged and self.crowd.covered(person) <= TUNING.covered
@@ -217,7 +226,8 @@ class Lookout:
         if evidence > 0 and not person.followed and is_decoy(person.box):
             evidence = -MOST_EVIDENCE
         self.crowd.weigh(person, evidence * (1 - self.crowd.covered(person) / 3), frame.captured_at_s)
-        if person.chance > TUNING.certain and person.reachable and self._is_clear(person):
+        proven = person.chance > TUNING.certain and person.reachable and not self._is_unproven(person)
+        if proven and self._is_clear(person):
             self.gallery.add(view)
             self._colours = person.colours
 
@@ -236,3 +246,7 @@ class Lookout:
             gallery.add_bystander(embedder.embed(frame.image, [other.box])[0])
         elif gallery.has_pictures and self._may_embed(now_s):
             gallery.embed_one(embedder)
+
+
+def _at_side(body: Box, frame: Frame) -> bool:
+    return min(body.x, frame.size[0] - body.x - body.w) < body.w / 20

@@ -131,7 +131,7 @@ class GuardedPolicy(CheckedTrack):
         if not (feedback.body and feedback.bears_out):
             return True
         target, sure = feedback.target, lookout.crowd.target(TUNING.identified)
-        named, claim = lookout.hear(feedback.body, at_s, MOST_EVIDENCE / 2), moment.reported
+        named, claim = lookout.hear(feedback.body, at_s, TUNING.telling), moment.reported
         agrees = self._assurance.vouched and claim and claim.overlap(feedback.body) >= TUNING.aligned
         if target and (agrees or (named and named is lookout.crowd.target(0.5))):
             self._remember(frame, target)

@@ -10,6 +10,7 @@ from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
 from heeler_robot.following.people.floor_track import FloorTrack
 from heeler_robot.following.people.person_filter import LEGS_M
+from heeler_robot.following.people.ping import Ping
 
 LINK_M, COAST_S = 0.6, 1.0
 """How far somebody may be from where they were expected, and for how long they are predicted unseen."""
@@ -56,16 +57,11 @@ class Company:
         self._seen += [(now_s, place) for place in places]
         self.discs = [(place, min(NEAR_M + WALK_M_S * (now_s - at_s), MOST_M)) for at_s, place in self._seen]
 
-    def hear(self, ping: Scan, pose: Pose, at_s: float) -> bool:
+    def hear(self, scan: Scan, pose: Pose, at_s: float) -> bool:
         """Whether a sonar's echo is from one of those who are followed."""
-        if len(ping.ranges_m) > 1 or (range_m := ping.ranges_m[0]) is None:
+        if (ping := Ping.of(scan, pose)) is None:
             return False
-        x_m, y_m, heading_rad = pose.plus(ping.mount)
-        origin, axis, half_rad = (
-            complex(x_m, y_m),
-            cmath.rect(1, heading_rad + ping.first_rad),
-            ping.beam_rad / 2,
-        )
+        origin, axis, half_rad, range_m = ping
         for one in self._walkers:
             away_m, off_rad = cmath.polar((one.expected(at_s) - origin) / axis)
             if abs(away_m - LEGS_M - range_m) < ECHO_M and (abs(off_rad) - half_rad) * away_m < 2 * LEGS_M:

@@ -11,6 +11,7 @@ from heeler_robot.bases.base import Pose, Scan
 from heeler_robot.following.local_map import CELL_M, CELLS, LocalMap
 from heeler_robot.following.people.legs import Legs
 from heeler_robot.following.people.person_filter import LEGS_M, SLOW_M_S, PersonFilter
+from heeler_robot.following.people.ping import Ping
 
 PARTICLES = 400
 BEND_SD_PER_M, BEND_M = 0.9, 1.2
@@ -145,16 +146,11 @@ class Whereabouts:
         """The camera shows a body there."""
         self._weigh(1 + BODY_ODDS * np.exp(-((abs(self._places - place) / BODY_SD_M) ** 2) / 2))
 
-    def hear(self, ping: Scan, pose: Pose, floor: LocalMap) -> bool:
+    def hear(self, scan: Scan, pose: Pose, floor: LocalMap) -> bool:
         """A sonar's ping, of a reading with this pose. Returns whether the echo was likely theirs."""
-        if len(ping.ranges_m) > 1 or (range_m := ping.ranges_m[0]) is None:
+        if (ping := Ping.of(scan, pose)) is None:
             return False
-        x_m, y_m, heading_rad = pose.plus(ping.mount)
-        origin, axis, half_rad = (
-            complex(x_m, y_m),
-            cmath.rect(1, heading_rad + ping.first_rad),
-            ping.beam_rad / 2,
-        )
+        origin, axis, half_rad, range_m = ping
         offsets = (self._places - origin) / axis
         fronts_m = abs(offsets) - LEGS_M
         inside = (abs(np.angle(offsets)) < half_rad + LEGS_M / (fronts_m + LEGS_M)) & (

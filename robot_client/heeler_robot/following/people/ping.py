@@ -1,0 +1,23 @@
+"""One firing of a sonar, placed on the floor."""
+
+import cmath
+from typing import NamedTuple, Self
+
+from heeler_robot.bases.base import Pose, Scan
+
+
+class Ping(NamedTuple):
+    """Points are x + iy by odometry."""
+
+    origin: complex
+    axis: complex
+    half_rad: float
+    range_m: float
+
+    @classmethod
+    def of(cls, scan: Scan, pose: Pose) -> Self | None:
+        """The pose is that of its reading. None for a sweep, and for a failed measurement."""
+        if len(scan.ranges_m) > 1 or (range_m := scan.ranges_m[0]) is None:
+            return None
+        x_m, y_m, heading_rad = pose.plus(scan.mount)
+        return cls(complex(x_m, y_m), cmath.rect(1, heading_rad + scan.first_rad), scan.beam_rad / 2, range_m)

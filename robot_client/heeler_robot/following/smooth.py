@@ -50,6 +50,8 @@ COMPANY_OPENNESS, COMPANY_WEIGHT = 1.2, 14.0
 """Somebody who leaves the picture among others is hard to find again, so their view counts for more."""
 AT_HEEL_M, FACE_OPENNESS, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
 """A face soon leaves the picture, so within that gap beyond the following distance it has this weight."""
+FACE_WEIGHT = 2.0
+"""And at any gap, facing it counts so many times as much as facing a body."""
 
 STANDING_M_S, BODY_OUTLINE = 0.5, 0.25 * np.exp(1j * np.linspace(0, math.tau, 6, endpoint=False))
 """The path goes round somebody who is slower than this. The trials alone avoid a faster one."""
@@ -178,5 +180,6 @@ def _openness(way: PlannedPath, goal: Goal, motion: Motion) -> float:
     openness = clip((spare_m - OPEN_SPARE_M[0]) / (OPEN_SPARE_M[1] - OPEN_SPARE_M[0]), 0, 1) ** 2
     if goal.sighting and (goal.sighting.size_m or math.inf) < LARGEST_FACE_M:
         gap_m = abs(goal.watch - motion.at) - goal.stand_off_m
-        openness = max(openness, float(np.interp(gap_m, AT_HEEL_M, (FACE_OPENNESS, 0))))
+        openness = max(openness, float(np.interp(gap_m, AT_HEEL_M, (FACE_OPENNESS, 0))), 2 * LEAST_OPENNESS)
+        return FACE_WEIGHT * openness
     return max(openness, LEAST_OPENNESS)

@@ -110,7 +110,7 @@ class Ranging:
         if box is None or estimate.state is not State.TRACKING:
             return None
         # A face in a body's box may be anybody's, and a face's box stays behind when the head leaves the top.
-        beheaded = body is not None and body.y < CUT_SHARE * lens.size[1] and box.y < box.h / 3
+        beheaded = body is not None and body.y < CUT_SHARE * lens.size[1] and box.y < box.h
         if body and (beheaded or box.h > body.h / 2) and not self._target_size_m:
             box = body
         if body != box:

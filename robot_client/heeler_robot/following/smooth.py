@@ -154,6 +154,7 @@ def warm_up_planner() -> None:
     floor.map.walk([Fix(0.0, 2 + 0j, 0.1)])
     floor.map.add(Scan("laser", ORIGIN, [1.0, 1.0], 5.0, step_rad=0.1), ORIGIN, None)
     floor.map.add(sonar := Scan("sonar", ORIGIN, [3.0], 5.0, beam_rad=0.5), ORIGIN, None)
+    floor.map.add(Scan("near", ORIGIN, [1.5], 5.0, beam_rad=0.5), ORIGIN, None)
     floor.returns.add(sonar, ORIGIN, 0.0)
     floor.person = PersonFilter(2 + 0j, 0.1, 0.0)
     floor.miss(ORIGIN, 0.0, 0.1, 0.0)

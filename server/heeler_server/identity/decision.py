@@ -115,7 +115,7 @@ class TargetBelief:
         self._adopt(claim, seen)
         seen = [] if self._undetected else seen
         places = {track: self._place(track, claim) for track in seen if not self._bystanders.holds(track)}
-        embedded = self._embed_candidates(places)
+        embedded = self._embed_candidates(places, claim)
         evidence = self._weigh(places)
         best = self._leader(evidence, places, claim)
         if best is None:
@@ -152,14 +152,13 @@ class TargetBelief:
         by_robot = claim.weight * self._fit(claim, track) * math.exp(-doubted_s / TUNING.trail_s)
         return 0.9 * max(by_trail, by_robot)
 
-    def _embed_candidates(self, places: dict[PersonTrack, float]) -> bool:
+    def _embed_candidates(self, places: dict[PersonTrack, float], claim: _Claim) -> bool:
         """Spends the embedders on the likeliest tracks whose looks are stale. Returns whether it did."""
         recognition = self.recognition
 
         def promise(track: PersonTrack) -> float:
-            return (
-                recognition.looks.of(track).clothes + places[track] + 0.3 * recognition.lacks_embedding(track)
-            )
+            place = max(places[track], self._fit(claim, track))
+            return recognition.looks.of(track).clothes + place + 0.3 * recognition.lacks_embedding(track)
 
         def is_certain(track: PersonTrack) -> bool:
             return recognition.evidence(track, places[track]) > TUNING.certain

@@ -17,10 +17,11 @@ NARROW_PX, WIDE_PX, ACROSS_PX = (128, 128), (192, 160), (320, 160)
 SURVEY_AREA_PX = 256 * 192
 
 
-def survey(detector: PersonDetector, frame: Frame) -> tuple[Box, People]:
-    """The whole frame, and the people who are large enough to be found in it."""
+def survey(detector: PersonDetector, frame: Frame, rows: Box | None = None) -> tuple[Box, People]:
+    """The whole frame, or only those rows of it, and the people who are large enough to be found there."""
     whole = Box(0, 0, *frame.size)
-    return _detect(detector, frame, whole, min(math.sqrt(SURVEY_AREA_PX / whole.area), 2.0))
+    band = (rows and whole.intersection(rows._replace(x=0, w=whole.w))) or whole
+    return _detect(detector, frame, band, min(math.sqrt(SURVEY_AREA_PX / band.area), 2.0))
 
 
 def look_near(

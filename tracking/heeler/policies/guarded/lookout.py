@@ -174,9 +174,8 @@ class Lookout:
         if not hint and (likeliest := crowd.likeliest) and likeliest.chance > TUNING.possible:
             expected = likeliest.predicted(now_s)
         if turning and self._misses and crowd.last_target:
-            # They come back into the picture at about the height that they left it.
-            _, last = crowd.last_target
-            expected = last._replace(x=min(max(expected.centre[0], 0), frame.size[0]) - last.w / 2)
+            # They come back anywhere across the picture, at about the height that they left it or smaller.
+            return survey(detector, frame, crowd.last_target[1].grown(1.15) if turn else None)
         if expected.share_in(frame.size) < 0.2 or turn == len(ZOOMS):
             return survey(detector, frame)
         if self.at_risk or (turning and self.in_company(now_s)):

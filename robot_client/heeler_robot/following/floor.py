@@ -12,6 +12,7 @@ from heeler_robot.following.local_map import PERSON_M, LocalMap
 from heeler_robot.following.people.company import WALLS_M, Company
 from heeler_robot.following.people.legs import Legs, LegTracker
 from heeler_robot.following.people.person_filter import LEGS_M, LONGEST_GAP_S, PersonFilter
+from heeler_robot.following.people.ping import Ping
 from heeler_robot.following.people.trail import Fix
 from heeler_robot.following.people.whereabouts import Whereabouts
 from heeler_robot.following.ranging import Sighting
@@ -96,7 +97,7 @@ class Floor:
 
     def roll(self, robot: complex, step_s: float) -> None:
         self.map.roll(robot, step_s, self.company.discs)
-        self.company.survey(self.map.obstacles(robot, WALLS_M) if self.company.discs else np.empty(0))
+        self.company.survey(self.map.obstacles(robot, WALLS_M), robot)
 
     def forget_person(self) -> None:
         self.person, self.whereabouts, self.traced, self._unchecked = None, None, None, []
@@ -111,17 +112,22 @@ class Floor:
             )
         for scan in reading.scans:
             self.returns.add(scan, reading.pose, reading.at_s)
-            own = None
+            own, anothers, ping = None, False, Ping.of(scan, reading.pose) if scan.beam_rad else None
             if person and since_s < HEARD_FOR_S:
                 share = float(np.interp(self.returns_heard, (0, CALIBRATING_RETURNS), HEARD_SHARES))
                 found_m, own = _hear(person, scan, reading, share) or found_m, person.place(reading.at_s)
+            if ping:
+                theirs = own is not None and ping.may_be_from(own, PERSON_M)
+                anothers = not theirs and self.company.hear(
+                    ping, reading.at_s, unexplained=not (where and ping.may_be_from(where.place, where.spread_m + PERSON_M))
+                )
             if scan.step_rad and not scan.beam_rad:
                 own = self._scan(scan, reading, own)
-            elif where and where.hear(scan, reading.pose, self.map):
+            elif where and ping and where.hear(ping, self.map, anothers=anothers):
                 self._trace_if_placed(where, reading.at_s)
             if own is None and where and where.spread_m < 2 * PLACED_M:
                 own = where.place
-            if scan.beam_rad and self.company.hear(scan, reading.pose, reading.at_s):
+            if anothers:
                 self.map.passing.pop(scan.sensor, None)
             else:
                 self.map.add(scan, reading.pose, own, reading.limits.top_speed_m_s)

@@ -49,7 +49,7 @@ PASSING_M, PASSING_SHARE = 0.25, 0.3
 NEAR_M, NEAR_S, NEAR_ODDS = 0.45, 0.35, 2.0
 """An echo from within so far, plus so long at the base's top speed, is believed at once. It outlasts five
 pings that miss it. Nearer brushes more furniture; further closes more doorways."""
-FORGETTING_S, FORGETTING_IN_COMPANY_S = 10.0, 0.8
+FORGETTING_S, FORGETTING_IN_COMPANY_S = 10.0, 0.3
 """Over this time an obstacle fades. Near people, most of those that are not heard again have walked off."""
 
 OPACITIES_PER_M = 8.0, 0.35

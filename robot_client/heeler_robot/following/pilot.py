@@ -88,9 +88,8 @@ class Pilot:
             [at + turn * self.ranging.guess(box, self._lens) for box in boxes]
             for boxes in (bystanders, suspects)
         )
-        self._guidance.floor.company.see(
-            [place for place in others if abs(place - at) < COMPANY_M], self._now_s
-        )
+        others = [place for place in others if abs(place - at) < COMPANY_M]
+        self._guidance.floor.company.see(others, at, self._now_s)
         if maybe:
             self._guidance.note_suspects(dict(zip(maybe, suspects.values(), strict=True)), self._now_s)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
-from heeler_robot.following.local_map import CELL_M, LocalMap
+from heeler_robot.following.local_map import CELL_M, SONAR_CLEARS_M, LocalMap
 
 FURTHEST_GOAL_M = 4.5
 DETOUR_M = 1.5
@@ -31,6 +31,8 @@ BRUSHING_M_S, SPEED_PER_SPARE_M = 0.35, 12.0
 DOUBTFUL_M_S = 0.45
 """Off the trail, where the sensors have had few looks. At this speed sonar gets several more at a
 table's leg."""
+OPEN_BERTH_M, OPEN_OFF_TRAIL_COST, WALL_SHARE, OPEN_DOUBTFUL_M_S = 0.3, 0.3, 1.0, 0.7
+TURN_COST, TURN_M, ALWAYS, OPEN_OVERHANG_M = 3.0, 0.8, True, 0.2
 BLOCKED_COST = 60.0
 SWEEPS = 6
 STEP_M = 0.15
@@ -56,7 +58,7 @@ class PlannedPath(NamedTuple):
 
 
 def plan(
-    floor: LocalMap, also_occupied: Floats, start: complex, goal: complex, radius_m: float
+    floor: LocalMap, also_occupied: Floats, start: complex, goal: complex, radius_m: float, open_m: float = 0, heading_rad: float = 0
 ) -> PlannedPath:
     """With no way through, the path goes where least is in the way."""
     near_goal = start + (goal - start) / max(abs(goal - start) / FURTHEST_GOAL_M, 1)
@@ -71,15 +73,22 @@ def plan(
         off_trail_m = np.where(floor.known_free(window) & (clearances_m > SPAN_M), np.float32(0), off_trail_m)
     astray = ((off_trail_m - ON_TRAIL_M) / (OFF_TRAIL_M - ON_TRAIL_M)).clip(0, 1)
     spare_m = clearances_m - radius_m
-    spare_m = np.maximum(spare_m - OVERHANG_M * astray, np.minimum(spare_m, 0.01))
-    costs = np.where(spare_m < 0, BLOCKED_COST, BERTH_COST * np.maximum(1 - spare_m / BERTH_M, 0) ** 2)
-    costs = (costs + 1 + (OFF_TRAIL_COST + WALL_COST * floor.may_be_wall(window)) * astray).astype(float)
+    spare_m = np.maximum(spare_m - (OPEN_OVERHANG_M if open_m else OVERHANG_M) * astray, np.minimum(spare_m, 0.01))
+    berth_m, off_trail_cost = (OPEN_BERTH_M, OPEN_OFF_TRAIL_COST) if open_m else (BERTH_M, OFF_TRAIL_COST)
+    rows, columns = np.ogrid[: len(spare_m), : len(spare_m[0])]
+    offsets = CELL_M * (columns + 1j * rows - first + shift) * cmath.rect(1, -heading_rad)
+    away_m = abs(offsets)
+    costs = np.where(spare_m < 0, BLOCKED_COST, BERTH_COST * np.maximum(1 - spare_m / berth_m, 0) ** 2)
+    walls = floor.may_be_wall(window) & (away_m >= open_m * WALL_SHARE)
+    costs = (costs + 1 + (off_trail_cost + WALL_COST * walls) * astray).astype(float)
+    costs += TURN_COST * (1 - offsets.real / (away_m + 1e-6)) * (away_m < TURN_M) * (open_m > 0 or ALWAYS)
+    known = floor.known_free(window) | (away_m < min(open_m, SONAR_CLEARS_M))
     to_go = CELL_M * cost_to_go(costs, last - shift)
     speeds_m_s = np.minimum(
         BRUSHING_M_S + SPEED_PER_SPARE_M * np.maximum(spare_m, 0),
-        DOUBTFUL_M_S / np.maximum(floor.doubts(window), 0.1),
+        (OPEN_DOUBTFUL_M_S if open_m else DOUBTFUL_M_S) / np.maximum(floor.doubts(window), 0.1),
     )
-    layers = np.array([costs, to_go, clearances_m, floor.known_free(window), speeds_m_s])
+    layers = np.array([costs, to_go, clearances_m, known, speeds_m_s])
     origin = floor.corner + shift * CELL_M
     return PlannedPath(
         np.append(origin + _descend(to_go, first - shift, last - shift) * CELL_M, goal), origin, layers

@@ -23,6 +23,8 @@ FACE_CHECKS = 10
 
 HEIGHT_M, WIDTH_M = 1.74, 0.58
 """Of the box round a typical adult, until this person's are learned."""
+BREADTH_M = 0.5
+"""Of a bystander, from whatever side."""
 CROWN_SIDES = 0.8
 """From the middle of a face to the top of the head, in sides of the face's box."""
 CUT_SHARE = 0.015
@@ -40,6 +42,8 @@ LEARNING_GAIN, LEARNING_STEP = 0.02, 0.15
 """How much a sample moves what is learned, and the share by which it counts as off at most."""
 BREADTH_GAIN = 0.2
 """How far each frame moves the breadth that the body is taken to have."""
+SIDE_SDS = 2.5
+"""A box that the picture's side cuts may reach far above the head, so its top is so many times less sure."""
 HIDDEN_FEET = 1.3
 """Feet that seem this many times as far off as the head are taken to be behind something."""
 
@@ -125,8 +129,6 @@ class Ranging:
             range_m = lens.locate(box, size_m).range_m
             ranges["face" if self.face_share else "object"] = range_m, SD["face"] * range_m
         shown = body and body.intersection(Box(0, 0, *lens.size))
-        cut_px = CUT_SHARE * lens.size[1]
-        at_side = bool(shown and (shown.x < cut_px or shown.x + shown.w > lens.size[0] - cut_px))
         bearing_rad, bearing_sd_rad = lens.bearing_rad(box), 0.06 * box.w / lens.focal_px
         if shown and not ranges:
             bearing_rad, bearing_sd_rad = self._body_bearing_rad(shown, lens)
@@ -135,7 +137,7 @@ class Ranging:
             crown_px = box.centre[1] - CROWN_SIDES * box.side * self.face_share
             self._by_head(ranges, lens, crown_px, 0.15 * box.side, bearing_rad)
         elif shown and not ranges:
-            self._by_body(ranges, lens, shown, bearing_rad, at_side)
+            self._by_body(ranges, lens, shown, bearing_rad)
         bearing_sd_rad += 0.005
         if not ranges:
             return Sighting(bearing_rad, None, 0.0, bearing_sd_rad, box, None, lens)
@@ -146,34 +148,37 @@ class Ranging:
 
     def guess(self, body: Box, lens: Lens) -> complex:
         """Where a body would be if it were the target's, as x + iy from the camera. Nothing is learned."""
-        bearing_rad = sum(lens.sides_rad(body)) / 2
+        bearing_rad = self._middle(body, lens, BREADTH_M)[0]
         slope = _slope(lens, body.y, bearing_rad)
         by_width_m = math.exp(self._width.log) * lens.focal_px / body.w
         range_m = self._rise_m(lens) / slope if slope > FLATTEST else by_width_m
-        return cmath.rect(
-            range_m if body.y > CUT_SHARE * lens.size[1] else min(range_m, by_width_m), bearing_rad
-        )
+        beheaded = body.y <= CUT_SHARE * lens.size[1]
+        return cmath.rect(min(range_m, by_width_m) if beheaded else range_m, bearing_rad)
 
     def _body_bearing_rad(self, body: Box, lens: Lens) -> tuple[float, float]:
         """Of the middle of the person, and its spread. One whom the side of the picture cuts is given
         their last width. One who narrows elsewhere may be half hidden."""
-        (left_rad, right_rad), cut_px = lens.sides_rad(body), CUT_SHARE * lens.size[1]
-        cut_side = (body.x < cut_px) - (body.x + body.w > lens.size[0] - cut_px)
+        bearing_rad, span_rad, missing_rad, range_m = self._middle(body, lens, self._breadth_m)
+        if not (cut := _cut_side(body, lens)):
+            self._breadth_m += BREADTH_GAIN * (span_rad * range_m - self._breadth_m)
+        return bearing_rad, max(0.08 * (span_rad + missing_rad), missing_rad / (4 if cut else 2))
+
+    def _middle(self, body: Box, lens: Lens, breadth_m: float) -> tuple[float, float, float, float]:
+        """The bearing of somebody so broad, the angles that show of them and that do not, and a rough range."""
+        left_rad, right_rad = lens.sides_rad(body)
         span_rad = left_rad - right_rad
         bearing_rad = right_rad + span_rad / 2
         for _ in range(2):
-            slope = _slope(lens, body.y, bearing_rad)
-            range_m = self._rise_m(lens) / max(slope, FLATTEST)
-            missing_rad = max(self._breadth_m / range_m - span_rad, 0.0)
-            bearing_rad = right_rad + (span_rad + 0.9 * cut_side * missing_rad) / 2
-        if not cut_side:
-            self._breadth_m += BREADTH_GAIN * (span_rad * range_m - self._breadth_m)
-        return bearing_rad, max(0.08 * (span_rad + missing_rad), missing_rad / (4 if cut_side else 2))
+            range_m = self._rise_m(lens) / max(_slope(lens, body.y, bearing_rad), FLATTEST)
+            missing_rad = max(breadth_m / range_m - span_rad, 0.0)
+            bearing_rad = right_rad + (span_rad + 0.9 * _cut_side(body, lens) * missing_rad) / 2
+        return bearing_rad, span_rad, missing_rad, range_m
 
     def _by_body(
-        self, ranges: dict[str, tuple[float, float]], lens: Lens, body: Box, bearing_rad: float, at_side: bool
+        self, ranges: dict[str, tuple[float, float]], lens: Lens, body: Box, bearing_rad: float
     ) -> None:
         cut_px, edge_sd_px = CUT_SHARE * lens.size[1], EDGE_SD * body.h
+        at_side = any(body.at_sides(lens.size[0], cut_px))
         ahead, left, _ = lens.ray(body.centre[0], body.centre[1])
         per_width = lens.focal_px / body.w * math.hypot(ahead, left)
         by_width_m = math.exp(self._width.log) * per_width
@@ -183,7 +188,7 @@ class Ranging:
             by_feet_m = lens.settings.height_m / slope
             ranges["feet"] = by_feet_m, by_feet_m * _slope_sd(lens, slope, edge_sd_px)
         if body.y > cut_px:
-            self._by_head(ranges, lens, body.y, edge_sd_px, bearing_rad)
+            self._by_head(ranges, lens, body.y, edge_sd_px * (SIDE_SDS if at_side else 1), bearing_rad)
         elif (steepest := _slope(lens, 0, bearing_rad)) > FLATTEST:
             # The head is above the picture, so the person is no further off than this.
             furthest_m = self._rise_m(lens) / steepest
@@ -228,6 +233,12 @@ class Ranging:
             self._checks_left -= 1
             self._check_at_s = frame.captured_at_s + FACE_CHECK_PERIOD_S
             self.face_share = self._face_check.face_share(frame.image, box)
+
+
+def _cut_side(body: Box, lens: Lens) -> int:
+    """1 if only the picture's left side cuts the body, and -1 if only its right."""
+    left, right = body.at_sides(lens.size[0], CUT_SHARE * lens.size[1])
+    return left - right
 
 
 def _slope(lens: Lens, row: float, bearing_rad: float) -> float:

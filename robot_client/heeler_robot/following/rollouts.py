@@ -31,7 +31,7 @@ SWERVES_RAD = 0.0, 0.12, -0.12, 0.3, -0.3, 0.6, -0.6, 1.1, -1.1
 SWERVE_M, SWERVE_S = 0.4, 0.5
 """A swerve fades over so far, plus so long at the present speed."""
 LEAST_GAIN_PER_S = 2.5
-SLOWING_RAD, SIDEWAYS_RAD = 0.5, 1.3
+SLOWING_RAD, SIDEWAYS_RAD = 0.5, 2.0
 """A trial slows when its aim is further round than the first, and beyond the second it turns on the spot."""
 RETURNS_STEPS, CREEPING_M_S = 3, 0.35
 """For so many steps the safety rules are foreseen from the present returns, and then from the map. Under that
@@ -57,9 +57,11 @@ GLIMPSE_S, EDGE_RAD = 0.6, 0.2
 FACING_COST = 0.3
 """For each radian that a search has left to turn when it arrives."""
 PREDICTION_S = 1.5
-BODY_M, BERTH_M, BERTH_M_S = 0.2, 0.25, 0.15
+BODY_M, BERTH_M, BERTH_M_S = 0.17, 0.15, 0.15
 """Half a bystander's width; and the berth that they are given, which grows with the time ahead."""
-CROWDING_COST, STILL_M_S = 3.0, 0.2
+COURTESY_M = 0.0
+HIDING = 1.0
+CROWDING_COST, STILL_M_S = 9.0, 0.2
 """For each second with none of that berth, times the square of the speed. Standing counts as that speed."""
 
 
@@ -100,7 +102,7 @@ def _trial(
         error_rad = _bearing_rad(path[aimed] - at, course) + swerve_rad * fading
         wish_rad_s = _pursuit_rad_s(now, error_rad, speed_m_s, lookahead_m)
         facing = min(max((SIDEWAYS_RAD - abs(error_rad)) / (SIDEWAYS_RAD - SLOWING_RAD), 0.0), 1.0)
-        wish_m_s = min(facing * now.top_speed_m_s, by_person_m_s(now, at, person))
+        wish_m_s = min(facing * now.top_speed_m_s, by_person_m_s(now, at, course, person))
         wish_m_s = min(wish_m_s, _by_floor_m_s(now, layers[SPEED], at, course * speed_m_s, turn_rad_s))
         if step < RETURNS_STEPS:
             wish_m_s = min(wish_m_s, by_returns_m_s(now, allowed_m_s, wish_rad_s))
@@ -109,11 +111,11 @@ def _trial(
             if speed_m_s < CREEPING_M_S:
                 for point in near:
                     wish_m_s = min(
-                        wish_m_s, by_disc_m_s(now, (point - at) * course.conjugate(), SIDE_MARGIN_M)
+                        wish_m_s, by_disc_m_s(now, (point - at) * course.conjugate(), SIDE_MARGIN_M, 0.0)
                     )
         for other, velocity in people:
             soon = other + velocity * min(step * STEP_S, PREDICTION_S)
-            wish_m_s = min(wish_m_s, by_disc_m_s(now, (soon - at) * course.conjugate(), BODY_M))
+            wish_m_s = min(wish_m_s, by_disc_m_s(now, (soon - at) * course.conjugate(), BODY_M, COURTESY_M))
         first = first if step else (wish_m_s, wish_rad_s)
 
         change_m_s = min(
@@ -138,7 +140,7 @@ def _trial(
         off_rad = _bearing_rad(person - at, course)
         crowding, hidden = _among(now, people, at, person, ahead_s)
         cost += STEP_S * CROWDING_COST * crowding * (STILL_M_S + speed_m_s) ** 2
-        unseen_s = min(max((abs(off_rad) - now.widest_rad) / EDGE_RAD, hidden), 1.0) * (unseen_s + STEP_S)
+        unseen_s = min(max((abs(off_rad) - now.widest_rad) / EDGE_RAD, HIDING * hidden), 1.0) * (unseen_s + STEP_S)
         cost += now.centring * STEP_S * CENTRE_COST * min(abs(off_rad), 1.0) * abs(off_rad)
         cost += now.watch_weight * STEP_S * UNSEEN_COST * max(unseen_s - GLIMPSE_S, 0.0)
         total, weight = total + weight * cost, weight * DISCOUNT

@@ -19,7 +19,7 @@ LAST_S, LEAST_LAST_M = 1.2, 0.17
 """And they must still have been walking at the end."""
 LEAST_RETURNS = 3
 """How often the range sensors must have found them. A picture alone can seem to walk when it does not."""
-CATCHING_UP, CATCHING_UP_S, SPEED_M_S = 1.3, 2.0, 0.6
+CATCHING_UP, CATCHING_UP_S, SPEED_M_S = 1.3, 3.0, 0.6
 """For so long the base goes at up to so many times their pace. After that, or after a slow walker, it goes at
 this speed, since it brakes only on arrival, and so on floor that nobody has been seen to walk."""
 LONGEST_S = 12.0
@@ -35,9 +35,9 @@ class _Sight(NamedTuple):
     at_edge: bool
 
 
-def just_past(last: complex, likely: complex) -> complex:
+def just_past(last: complex, likely: complex, beyond_m: float) -> complex:
     """Where to drive to, for somebody who was last at one point and is likely at the other."""
-    return last + (likely - last) / max(abs(likely - last) / BEYOND_M, 1)
+    return last + (likely - last) / max(abs(likely - last) / beyond_m, 1)
 
 
 class CornerSearch:
@@ -49,6 +49,7 @@ class CornerSearch:
         self._sights: deque[_Sight] = deque()
         self._driven_m = 0.0
         self._barred = False
+        self.beyond_m = BEYOND_M
         self._traced: complex | None = None
         self.ended_at_s: float | None = None
         """When the drive arrived, or ran out of distance or time."""
@@ -96,7 +97,7 @@ class CornerSearch:
         last = self._sights[-1]
         if self.ended_at_s is not None and (traced == self._traced or now_s - last.at_s > LONGEST_S / 2):
             return None
-        place, self._traced = just_past(last.place if traced is None else traced, likely), traced
+        place, self._traced = just_past(last.place if traced is None else traced, likely, self.beyond_m), traced
         speed_m_s = max(motion.velocity.speed_m_s, 0.0)
         self._driven_m += speed_m_s * motion.step_s
         left_m = self._settings.search_m - self._driven_m - speed_m_s * motion.step_s

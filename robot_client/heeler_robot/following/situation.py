@@ -66,13 +66,17 @@ def stoppable_m_s(room_m: float, after_s: float, braking_m_s2: float) -> float:
 
 
 @kernel
-def by_person_m_s(now: Situation, at: complex, person: complex) -> float:
-    """Match their pace and close the gap, as far as the rules allow. A search also stops at its goal."""
+def by_person_m_s(now: Situation, at: complex, course: complex, person: complex) -> float:
+    """Match their pace and close the gap, as far as the rules allow. A search also stops at its goal.
+
+    The place of somebody unseen is a guess, which limits only the part of the speed that is toward it.
+    """
     range_m = length(person - at)
     away_m_s = (now.watch_velocity * (person - at).conjugate()).real / (range_m + 1e-6)
     left_m = length(now.goal - at) + ARRIVED_M if now.searching else 10.0
+    toward = ((person - at) * course.conjugate()).real / (range_m + 1e-6) if now.unseen_s else 1.0
     return min(
-        max(away_m_s + RANGE_GAIN_PER_S * (range_m - now.stand_off_m), 0.0),
+        max(away_m_s + RANGE_GAIN_PER_S * (range_m - now.stand_off_m), 0.0) / max(toward, 0.3),
         stoppable_m_s(range_m - now.person_gap_m, now.blind_s, now.braking_m_s2),
         stoppable_m_s(left_m, REACTION_S, now.braking_m_s2),
     )
@@ -111,13 +115,14 @@ def by_returns_m_s(now: Situation, allowed_m_s: Floats, turn_rad_s: float) -> fl
 
 
 @kernel
-def by_disc_m_s(now: Situation, offset: complex, radius_m: float) -> float:
+def by_disc_m_s(now: Situation, offset: complex, radius_m: float, gap_m: float) -> float:
     """The speed at which a straight blind run would end short of a disc, at `offset` in the base's axes."""
     width_m = now.radius_m + radius_m
     if offset.real <= 0 or abs(offset.imag) >= width_m:
         return now.top_speed_m_s
     free_m = offset.real - math.sqrt(width_m**2 - offset.imag**2)
-    return stoppable_m_s(free_m - NOSE_GAP_M, now.blind_s, now.braking_m_s2)
+    gap_m = NOSE_GAP_M + gap_m * min(2 - 2 * abs(offset.imag) / width_m, 1.0)
+    return stoppable_m_s(free_m - gap_m, now.blind_s, now.braking_m_s2)
 
 
 @kernel

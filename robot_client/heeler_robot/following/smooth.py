@@ -27,6 +27,8 @@ from heeler_robot.following.rollouts import best_velocity
 from heeler_robot.following.situation import Situation, by_person_m_s, stoppable_m_s
 from heeler_robot.safety.rules import blind_s, person_gap_m
 
+OUT = 0.75
+MEET, FLOOR, NEAR_M = 1.0, 0.3, 1.8
 LEAD_S = 0.5
 """The path ends where the person will be after this long."""
 CLOSE_ENOUGH_M, PERSON_CLEARANCE_M = 0.03, 0.15
@@ -46,14 +48,14 @@ OPEN_SPARE_M = 0.05, 0.7
 ONWARD_STEPS = 9
 """Of the path. One doorpost beside this much of it means that another may stand unheard."""
 LEAST_OPENNESS = 0.05
-COMPANY_OPENNESS, COMPANY_WEIGHT = 1.2, 14.0
+COMPANY_OPENNESS, COMPANY_WEIGHT = 1.2, 7.0
 """Somebody who leaves the picture among others is hard to find again, so their view counts for more."""
 AT_HEEL_M, FACE_OPENNESS, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
 """A face soon leaves the picture, so within that gap beyond the following distance it has this weight."""
 FACE_WEIGHT = 2.0
 """And at any gap, facing it counts so many times as much as facing a body."""
 
-STANDING_M_S, BODY_OUTLINE = 0.5, 0.25 * np.exp(1j * np.linspace(0, math.tau, 6, endpoint=False))
+STANDING_M_S, BODY_OUTLINE = 0.7, 0.25 * np.exp(1j * np.linspace(0, math.tau, 6, endpoint=False))
 """The path goes round somebody who is slower than this. The trials alone avoid a faster one."""
 
 CLOSE = "the person is close enough"
@@ -85,15 +87,20 @@ class SmoothController:
         returns = self._returns(goal, motion)
         near = returns[abs(returns - motion.at) < SURE_RETURN_M]
         goal = goal._replace(place=goal.place + LEAD_S * goal.velocity * (not goal.searching))
-        people = self._floor.company.courses
-        standing = people[abs(people[:, 1]) < STANDING_M_S, :1] + BODY_OUTLINE
-        way = plan(self._floor.map, np.append(near, standing), motion.at, goal.place, motion.limits.radius_m)
+        company = self._floor.company
+        people = company.courses
+        places, velocities = people[abs(people[:, 1]) < STANDING_M_S].T
+        standing = (places + MEET * velocities * abs(places - motion.at).clip(max=1.5))[:, None] + BODY_OUTLINE * OUT
+        open_m = company.open_m if company.in_the_open else 0.0
+        way = plan(
+            self._floor.map, np.append(near, standing), motion.at, goal.place, motion.limits.radius_m, open_m, motion.heading_rad
+        )
         self._path, path = way.path, tuple(way.path.tolist())
         top_m_s = self._courtesy.yielding_m_s(way.path, returns, motion)
         if top_m_s < CREEP_M_S:
             return Steering(easing.turn(facing.turn_rad_s, motion), CROSSING, path)
         now = self._situation(way, min(top_m_s, goal.top_speed_m_s), goal, motion)
-        if by_person_m_s(now, now.at, now.watch) < CREEP_M_S:
+        if by_person_m_s(now, now.at, cmath.rect(1, now.heading_rad), now.watch) < CREEP_M_S:
             return Steering(easing.drive(facing, motion), CLOSE, path)
         near = near[abs(near - motion.at).argsort()[:NEAR_RETURNS]]
         aims, returns, near = (each - way.origin for each in (_extended(way.path, goal), returns, near))
@@ -121,7 +128,10 @@ class SmoothController:
 
     def _situation(self, way: PlannedPath, top_m_s: float, goal: Goal, motion: Motion) -> Situation:
         settings, limits = self._settings, motion.limits
-        openness = COMPANY_OPENNESS if self._floor.company.in_the_open else _openness(way, goal, motion)
+        openness, weight = _openness(way, goal, motion), 1.0
+        if self._floor.company.in_the_open:
+            clear = max(way.clearance_along_m(motion.at, motion.at + (goal.watch - motion.at) / max(abs(goal.watch - motion.at) / NEAR_M, 1)) > limits.radius_m, FLOOR)
+            openness, weight = COMPANY_OPENNESS * clear, COMPANY_WEIGHT * clear
         return Situation(
             at=motion.at - way.origin,
             heading_rad=float(motion.heading_rad),
@@ -132,7 +142,7 @@ class SmoothController:
             watch=goal.watch - way.origin,
             watch_velocity=complex(goal.velocity),
             stand_off_m=goal.stand_off_m + CLOSE_ENOUGH_M,
-            watch_weight=goal.watch_weight * (COMPANY_WEIGHT if self._floor.company.in_the_open else 1.0),
+            watch_weight=goal.watch_weight * weight,
             centring=goal.watch_weight * openness * goal.top_speed_m_s,
             unseen_s=min(goal.unseen_s, 3.0),
             widest_rad=self._widest_rad,

@@ -55,6 +55,10 @@ class Box(NamedTuple):
         shared = self.intersection(other)
         return shared.area / math.sqrt(self.area * other.area) if shared else 0.0
 
+    def at_sides(self, width_px: float, margin_px: float) -> tuple[bool, bool]:
+        """Whether it comes that near the left side of an image so wide, and the right."""
+        return self.x < margin_px, self.x + self.w > width_px - margin_px
+
     def share_in(self, frame_size: tuple[int, int]) -> float:
         """How much of the box is in the frame. One that covers the frame is wholly in it."""
         inside = self.intersection(Box(0, 0, *frame_size))

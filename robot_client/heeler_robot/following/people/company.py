@@ -1,27 +1,50 @@
-"""The other people whom the camera has lately shown."""
+"""The other people near the base: the camera gives their bearing, and sonar their range."""
 
 import cmath
 import math
-from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
 from heeler.types.arrays import Floats
-from heeler_robot.bases.base import Pose, Scan
-from heeler_robot.following.people.floor_track import FloorTrack
-from heeler_robot.following.people.person_filter import LEGS_M
+from heeler_robot.following.people.floor_track import nearest_pairs
+from heeler_robot.following.people.person_filter import LEGS_M, PersonFilter
 from heeler_robot.following.people.ping import Ping
 
-LINK_M, COAST_S = 0.6, 1.0
-"""How far somebody may be from where they were expected, and for how long they are predicted unseen."""
-ECHO_M, ECHO_AFTER_S = 0.35, 0.15
-"""An echo within so far of a walker is theirs. It moves one whom the camera has not shown for so long."""
+RANGE_SD_SHARE, ACROSS_SD_M = 0.25, 0.1
+"""Of a place from the camera. Their height is not known, and their head may be outside the detector's look."""
+ECHO_SD_M, BEAM_SD_SHARE = 0.07, 0.7
+"""Of an echo: along its beam, and across it as a share of half the beam's width."""
+LINK_SDS = 2.5
+"""How far a measurement may be from where somebody was expected."""
+COAST_S, SILENCES = 1.0, 2
+"""Somebody is followed for this long unmeasured, or until so many pings in a row have passed through them."""
+HEARD_WITHIN_M = 2.0
+"""Where a ping that passes through somebody counts."""
+STILL_M_S = 0.3
+"""A velocity of this size is half noise."""
 REMEMBERED_S = 2.5
-"""For this long after somebody was seen near by, they may be beside the base."""
+"""For this long after somebody was measured near by, they may be beside the base."""
 NEAR_M, WALK_M_S, MOST_M = 0.6, 1.2, 1.8
-"""They are within so far of where they were seen, and more for each second since, up to the last."""
-WALLS_M, WALL_CELLS = 2.0, 8
+"""They are within so far of where they were, and more for each second since, up to the last."""
+WALLS_M, WALL_CELLS, OPEN_M = 2.0, 4, 0.9
 """With so many mapped cells this near the base that are no person's, the floor is not open."""
+ACCELERATION_M2_S3 = 0.3
+"""As in `person_filter`, and less since these measurements are poorer."""
+
+
+@dataclass(eq=False)
+class _Walker:
+    course: PersonFilter
+    shown: bool
+    """The camera has shown them, so they are no piece of furniture."""
+    silences: int = 0
+
+    def expected(self, at_s: float) -> tuple[complex, complex]:
+        """Their place and velocity."""
+        course = self.course
+        velocity = course.velocity * (1 - 1 / (1 + (abs(course.velocity) / STILL_M_S) ** 4))
+        return course.place(course.seen_at_s) + velocity * (at_s - course.seen_at_s), velocity
 
 
 class Company:
@@ -32,51 +55,72 @@ class Company:
         """In the last frame."""
         self.discs: list[tuple[complex, float]] = []
         """Where they may be now, as middles and radii."""
-        self.in_the_open = False
-        """There are others, and hardly anything else: a return is a person, and only people hide anybody."""
-        self._walkers: list[FloorTrack] = []
-        self._seen: deque[tuple[float, complex]] = deque(maxlen=40)
+        self.open_m = 0.0
+        """How far it is from the base to more than a few mapped cells that are no person's."""
+        self._walkers: list[_Walker] = []
         self._now_s = -math.inf
+
+    @property
+    def in_the_open(self) -> bool:
+        """There are others, and hardly anything else: a return is a person, and only people hide anybody."""
+        return bool(self.discs) and self.open_m > OPEN_M
 
     @property
     def courses(self) -> Floats:
         """For each who is still followed, a row of their place and their velocity."""
-        return np.array(
-            [(one.expected(self._now_s), one.velocity) for one in self._walkers], complex
-        ).reshape(-1, 2)
+        return np.array([one.expected(self._now_s) for one in self._followed()], complex).reshape(-1, 2)
 
-    def see(self, places: list[complex], now_s: float) -> None:
+    def see(self, places: list[complex], camera: complex, now_s: float) -> None:
         self.shown, self._now_s = places, now_s
-        known = [one for one in self._walkers if now_s - one.seen_at_s < COAST_S]
-        self._walkers = list(
-            dict.fromkeys(known + FloorTrack.link(known, np.array(places, complex), now_s, LINK_M))
-        )
-        earlier = [(at_s, place) for at_s, place in self._seen if now_s - at_s < REMEMBERED_S]
-        self._seen.clear()
-        self._seen += [one for one in earlier if all(abs(one[1] - place) > NEAR_M for place in places)]
-        self._seen += [(now_s, place) for place in places]
-        self.discs = [(place, min(NEAR_M + WALK_M_S * (now_s - at_s), MOST_M)) for at_s, place in self._seen]
+        self._walkers = [one for one in self._walkers if now_s - one.course.seen_at_s < REMEMBERED_S]
+        known = self._followed()
+        sights = [
+            (place, cmath.phase(place - camera), RANGE_SD_SHARE * abs(place - camera), ACROSS_SD_M, now_s)
+            for place in places
+        ]
+        misfits = np.array([[one.course.surprise_sds(*sight) for sight in sights] for one in known])
+        rows = nearest_pairs(misfits, LINK_SDS)
+        for column, sight in enumerate(sights):
+            self._measure(known[rows[column]] if column in rows else None, sight).shown = True
+        self.discs = [
+            (one.course.place(at_s), min(NEAR_M + WALK_M_S * (now_s - at_s), MOST_M))
+            for one in self._walkers
+            if one.shown
+            for at_s in [one.course.seen_at_s]
+        ]
 
-    def hear(self, scan: Scan, pose: Pose, at_s: float) -> bool:
-        """Whether a sonar's echo is from one of those who are followed."""
-        if (ping := Ping.of(scan, pose)) is None:
-            return False
+    def hear(self, ping: Ping, at_s: float, *, unexplained: bool = False) -> bool:
+        """Whether a sonar's echo is from somebody whom the camera has shown."""
         origin, axis, half_rad, range_m = ping
-        for one in self._walkers:
-            away_m, off_rad = cmath.polar((one.expected(at_s) - origin) / axis)
-            if abs(away_m - LEGS_M - range_m) < ECHO_M and (abs(off_rad) - half_rad) * away_m < 2 * LEGS_M:
-                if at_s - one.seen_at_s > ECHO_AFTER_S:
-                    one.see(
-                        origin + axis * cmath.rect(range_m + LEGS_M, min(max(off_rad, -half_rad), half_rad)),
-                        at_s,
-                    )
-                return True
+        middle_m, best, least = range_m + LEGS_M, None, LINK_SDS
+        across_m = middle_m * half_rad + LEGS_M
+        echo = origin + axis * middle_m, cmath.phase(axis), ECHO_SD_M, BEAM_SD_SHARE * across_m, at_s
+        for one in self._followed():
+            away_m, off_rad = cmath.polar((one.expected(at_s)[0] - origin) / axis)
+            one.silences += abs(off_rad) < half_rad and away_m < min(range_m, HEARD_WITHIN_M)
+            if (surprise := one.course.surprise_sds(*echo)) < least:
+                best, least = one, surprise
+        if best or (unexplained and self.in_the_open and range_m < HEARD_WITHIN_M):
+            return self._measure(best, echo).shown
         return False
 
-    def survey(self, obstacles: Floats) -> None:
+    def survey(self, obstacles: Floats, robot: complex) -> None:
         """`obstacles` are the mapped ones within `WALLS_M`."""
-        self.in_the_open = bool(self.discs) and (~self.may_be(obstacles)).sum() < WALL_CELLS
+        ranges_m = np.sort(abs(obstacles[~self.may_be(obstacles)] - robot))
+        self.open_m = float(ranges_m[WALL_CELLS]) if len(ranges_m) > WALL_CELLS else WALLS_M
 
     def may_be(self, points: Floats) -> Floats:
         """For each point, whether one of them may be there."""
         return np.any([np.zeros(len(points), bool), *(abs(points - at) < m for at, m in self.discs)], axis=0)
+
+    def _followed(self) -> list[_Walker]:
+        fresh = (one for one in self._walkers if self._now_s - one.course.seen_at_s < COAST_S)
+        return [one for one in fresh if one.silences < SILENCES]
+
+    def _measure(self, walker: _Walker | None, sight: tuple[complex, float, float, float, float]) -> _Walker:
+        if walker is None:
+            walker = _Walker(PersonFilter(sight[0], 10.0, sight[-1], ACCELERATION_M2_S3), shown=False)
+            self._walkers.append(walker)
+        walker.course.see(*sight)
+        walker.silences = 0
+        return walker

@@ -30,10 +30,17 @@ class FloorTrack:
     def link(cls, walkers: list[Self], places: Floats, at_s: float, reach_m: float) -> list[Self]:
         """Moves walkers to places, the nearest pairs first. Returns who is at each place, new if need be."""
         misfits_m = abs(np.array([one.expected(at_s) for one in walkers], complex)[:, None] - places)
-        linked: dict[int, Self] = {}
-        while misfits_m.size and misfits_m.min() < reach_m:
-            row, column = divmod(int(misfits_m.argmin()), len(places))
-            linked[column] = walkers[row]
-            walkers[row].see(complex(places[column]), at_s)
-            misfits_m[row] = misfits_m[:, column] = np.inf
+        linked = {column: walkers[row] for column, row in nearest_pairs(misfits_m, reach_m).items()}
+        for column, walker in linked.items():
+            walker.see(complex(places[column]), at_s)
         return [linked.get(column) or cls(place, at_s) for column, place in enumerate(places.tolist())]
+
+
+def nearest_pairs(misfits: Floats, reach: float) -> dict[int, int]:
+    """The row for each column that has one within `reach`, taking the nearest pairs first."""
+    misfits, rows = misfits.copy(), {}
+    while misfits.size and misfits.min() < reach:
+        row, column = divmod(int(misfits.argmin()), misfits.shape[1])
+        rows[column] = row
+        misfits[row] = misfits[:, column] = np.inf
+    return rows

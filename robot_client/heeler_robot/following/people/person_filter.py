@@ -28,7 +28,10 @@ class PersonFilter:
     """A Kalman filter with constant velocity. Points are x + iy by odometry, so the robot's motion is no
     disturbance."""
 
-    def __init__(self, place: complex, sd_m: float, at_s: float) -> None:
+    def __init__(
+        self, place: complex, sd_m: float, at_s: float, noise_m2_s3: float = ACCELERATION_M2_S3
+    ) -> None:
+        self._noise_m2_s3 = noise_m2_s3
         self._mean = np.array([place.real, place.imag, 0, 0])
         self._covariance = np.diag([sd_m, sd_m, FIRST_SPEED_SD_M_S, FIRST_SPEED_SD_M_S]) ** 2
         self.seen_at_s = at_s
@@ -59,6 +62,18 @@ class PersonFilter:
         gap_s = at_s - self.seen_at_s
         return gap_s <= LONGEST_GAP_S and abs(place - self.place(at_s)) < LONGEST_JUMP_M + 2 * sd_m + gap_s
 
+    def surprise_sds(
+        self, place: complex, along_rad: float, along_sd_m: float, across_sd_m: float, at_s: float
+    ) -> float:
+        """How far such a measurement is from what was expected, in standard deviations."""
+        mean, covariance = self._predicted(max(at_s - self.seen_at_s, 0))
+        (xx, xy), (_, yy) = covariance[:2, :2].tolist()
+        along = cmath.rect(1, along_rad)
+        surprise = (place - complex(*mean[:2])) / along
+        along_m2 = xx * along.real**2 + 2 * xy * along.real * along.imag + yy * along.imag**2
+        variances = along_m2 + along_sd_m**2, xx + yy - along_m2 + across_sd_m**2
+        return math.sqrt(surprise.real**2 / variances[0] + surprise.imag**2 / variances[1])
+
     def see(
         self, place: complex, along_rad: float, along_sd_m: float, across_sd_m: float, at_s: float
     ) -> None:
@@ -86,6 +101,6 @@ class PersonFilter:
 
     def _predicted(self, step_s: float) -> tuple[Floats, Floats]:
         move = np.array([[1, 0, step_s, 0], [0, 1, 0, step_s], [0, 0, 1, 0], [0, 0, 0, 1]])
-        place, both, speed = (ACCELERATION_M2_S3 * step_s**power / power for power in (3, 2, 1))
+        place, both, speed = (self._noise_m2_s3 * step_s**power / power for power in (3, 2, 1))
         noise = np.array([[place, 0, both, 0], [0, place, 0, both], [both, 0, speed, 0], [0, both, 0, speed]])
         return move @ self._mean, move @ self._covariance @ move.T + noise

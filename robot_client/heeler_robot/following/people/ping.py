@@ -21,3 +21,9 @@ class Ping(NamedTuple):
             return None
         x_m, y_m, heading_rad = pose.plus(scan.mount)
         return cls(complex(x_m, y_m), cmath.rect(1, heading_rad + scan.first_rad), scan.beam_rad / 2, range_m)
+
+    def may_be_from(self, place: complex, within_m: float) -> bool:
+        """Whether the echo's arc comes that near a place."""
+        off_rad = cmath.phase((place - self.origin) / self.axis)
+        on_arc = self.axis * cmath.rect(self.range_m, min(max(off_rad, -self.half_rad), self.half_rad))
+        return abs(self.origin + on_arc - place) < within_m

@@ -34,6 +34,7 @@ LEGS_ODDS, LEGS_SD_M, SEEN_THROUGH = 15.0, 0.13, 0.05
 """The same for a pair of legs in a laser's scan, and what is left of a place that a beam passes through."""
 BODY_ODDS, BODY_SD_M = 10.0, 0.3
 """And for a body in the picture that nobody has identified."""
+ANOTHERS = 0.3
 SURE_CHANCE = 0.75
 """From which a return is taken to be theirs."""
 CROWDED_SHARE, CROWDED_SWERVES_PER_S, CROWDED_ECHO_ODDS = 0.08, 0.5, 3.0
@@ -146,10 +147,8 @@ class Whereabouts:
         """The camera shows a body there."""
         self._weigh(1 + BODY_ODDS * np.exp(-((abs(self._places - place) / BODY_SD_M) ** 2) / 2))
 
-    def hear(self, scan: Scan, pose: Pose, floor: LocalMap) -> bool:
-        """A sonar's ping, of a reading with this pose. Returns whether the echo was likely theirs."""
-        if (ping := Ping.of(scan, pose)) is None:
-            return False
+    def hear(self, ping: Ping, floor: LocalMap, *, anothers: bool) -> bool:
+        """Returns whether the echo was likely theirs. `anothers` means that a bystander explains it."""
         origin, axis, half_rad, range_m = ping
         offsets = (self._places - origin) / axis
         fronts_m = abs(offsets) - LEGS_M
@@ -159,7 +158,7 @@ class Whereabouts:
         mapped = (floor.obstacles(origin, range_m + ECHO_SD_M) - origin) / axis
         explained = ((abs(mapped) > range_m - ECHO_SD_M) & (abs(np.angle(mapped)) < half_rad)).any()
         on_arc = np.exp(-(((fronts_m - range_m) / ECHO_SD_M) ** 2) / 2) * (
-            1.0 if explained else CROWDED_ECHO_ODDS if self.crowded else ECHO_ODDS
+            ANOTHERS if anothers else 1.0 if explained else CROWDED_ECHO_ODDS if self.crowded else ECHO_ODDS
         )
         odds = np.where(fronts_m < range_m, SONAR_MISSES, 1.0) + on_arc * (self._faced_s < 2 * NOTICED_S)
         self._weigh(np.where(inside & self._exposed, odds, 1.0))

@@ -141,7 +141,7 @@ class Lookout:
         crowd.note_company()
         self._wary = turning and now_s - crowd.company_at_s < 3 * COMPANY_S
         for person in crowd.present:  # Anybody may step in from the side just as the target leaves by it.
-            person.followed &= not (self._wary and _at_side(person.box, frame))
+            person.followed &= not (self._wary and any(person.box.at_sides(frame.size[0], person.box.w / 20)))
         under, seen = crowd.at(expected), LookResult(Presence.NOBODY, watched, list(people))
         if hold is Hold.KNOWN and under and not crowd.covered(under):
             crowd.weigh(under, MOST_EVIDENCE / 2, now_s)
@@ -244,7 +244,3 @@ class Lookout:
             gallery.add_bystander(embedder.embed(frame.image, [other.box])[0])
         elif gallery.has_pictures and self._may_embed(now_s):
             gallery.embed_one(embedder)
-
-
-def _at_side(body: Box, frame: Frame) -> bool:
-    return min(body.x, frame.size[0] - body.x - body.w) < body.w / 20

@@ -1,4 +1,4 @@
-"""How fast the base may go near people whom only the range sensors find."""
+"""How fast the base may go near other people."""
 
 import cmath
 import math
@@ -9,7 +9,6 @@ from heeler.types.arrays import Floats
 from heeler_robot.following.controller import Motion
 from heeler_robot.following.easing import BRAKING_SHARE, stopping_m_s
 from heeler_robot.following.floor import Floor
-from heeler_robot.following.people.legs import Legs
 
 FORESIGHT_S, TIMING_S, REACTION_S = 2.0, 0.3, 0.3
 """How far ahead a walker is predicted, and how much sooner or later than that they may come."""
@@ -21,35 +20,33 @@ WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
 """A new echo this far from its side, and within this angle of ahead, is passed at about this speed."""
 PATIENCE_S = 1.5
 """How long the base waits for a new echo straight ahead, before it takes a way round."""
-ONCOMING_RAD, ONCOMING_SHARE, ONCOMING_M_S = 0.85, 0.4, 0.3
-"""Among people, any echo within this angle may be walking at the base, which so has only this share of the
-gap to slow to this speed. A smaller share touches fewer of them, and loses the person more often."""
-FOLLOWED_M = 0.7
-"""An echo this near somebody whose course is known is left to the controller's trials."""
-RELEASE_M_S2, RELEASED_M_S = 2.5, 2.0
-"""Among people a limit is lifted at this rate, up to that speed: a passer-by answers only some pings."""
+CLOSING_M_S = 0.4
+"""Somebody whom the camera shows coming nearer this fast is slowed for, since they may not step aside."""
 
 
 class Courtesy:
-    """A laser shows who walks where. Sonar only hears something where there was nothing."""
+    """A laser shows who walks where, as the camera does ahead. Sonar only hears a new echo."""
 
     def __init__(self, floor: Floor) -> None:
         self._floor = floor
-        self._patience_s, self._top_m_s = -math.inf, math.inf
+        self._patience_s = -math.inf
 
-    def yielding_m_s(self, path: Floats, returns: Floats, motion: Motion) -> float:
-        """Call this once a frame. `returns` are by odometry, and without the target's."""
-        floor, limits, unturn = self._floor, motion.limits, cmath.rect(1, -motion.heading_rad)
+    def yielding_m_s(self, path: Floats, motion: Motion) -> float:
+        """Call this once a frame."""
+        floor = self._floor
         if floor.map.by_laser:
-            return min((_meeting_m_s(legs, path, motion) for legs in floor.passers), default=math.inf)
-        top_m_s = math.inf
+            return _least([(legs.place, legs.velocity) for legs in floor.passers], path, motion)
+        oncoming = [
+            (place, velocity)
+            for place, velocity in floor.company.courses.tolist()
+            if (velocity * cmath.rect(1, -cmath.phase(motion.at - place))).real > CLOSING_M_S
+        ]
+        return min(_least(oncoming, path, motion), self._by_new_echoes_m_s(path, motion))
+
+    def _by_new_echoes_m_s(self, path: Floats, motion: Motion) -> float:
+        top_m_s, limits, unturn = math.inf, motion.limits, cmath.rect(1, -motion.heading_rad)
         self._patience_s -= motion.step_s
-        if (company := floor.company).in_the_open:
-            theirs = returns[(abs(returns[:, None] - company.courses[:, 0]) > FOLLOWED_M).all(axis=1)]
-            seen = (theirs - motion.at) * unturn
-            room_m = abs(seen[abs(np.angle(seen)) < ONCOMING_RAD]).min(initial=math.inf) - limits.nose_m
-            top_m_s = stopping_m_s(ONCOMING_SHARE * (room_m - PASSER_BY_M), motion) + ONCOMING_M_S
-        for point in floor.map.passing.values():
+        for point in self._floor.map.passing.values():
             aside_m, offset = abs(path[2:] - point).min(initial=math.inf), (point - motion.at) * unturn
             if aside_m > limits.radius_m + WARY_M or abs(cmath.phase(offset)) > WARY_RAD:
                 continue
@@ -59,16 +56,18 @@ class Courtesy:
                 self._patience_s = PATIENCE_S
             in_the_way = aside_m < limits.radius_m + PASSER_BY_SIDE_M or (ahead and self._patience_s > 0)
             top_m_s = min(top_m_s, short_m_s + (not in_the_way) * WARY_M_S)
-        held_m_s = self._top_m_s + RELEASE_M_S2 * motion.step_s
-        self._top_m_s = min(top_m_s, held_m_s) if company.discs and held_m_s < RELEASED_M_S else top_m_s
-        return self._top_m_s
+        return top_m_s
 
 
-def _meeting_m_s(legs: Legs, path: Floats, motion: Motion) -> float:
+def _least(walkers: list[tuple[complex, complex]], path: Floats, motion: Motion) -> float:
+    return min((_meeting_m_s(*walker, path, motion) for walker in walkers), default=math.inf)
+
+
+def _meeting_m_s(place: complex, velocity: complex, path: Floats, motion: Motion) -> float:
     """The speed from which the base can slow in time for each place where it may meet somebody who walks."""
     along_m, speed_m_s = np.append(0, abs(np.diff(path)).cumsum()), motion.velocity.speed_m_s
     times_s = (along_m / max(speed_m_s, 0.5) + TIMING_S * np.array([[-1], [0], [1]])).clip(0, FORESIGHT_S)
-    spare_m = abs(legs.place + legs.velocity * times_s - path).min(axis=0) - motion.limits.radius_m - BERTH_M
+    spare_m = abs(place + velocity * times_s - path).min(axis=0) - motion.limits.radius_m - BERTH_M
     room_m = np.maximum(along_m - REACTION_S * speed_m_s, 0)
     passing_m_s = np.maximum(PASSING_GAIN_PER_S * spare_m, 0)
     speeds_m_s = np.sqrt(passing_m_s**2 + 2 * BRAKING_SHARE * motion.limits.braking_m_s2 * room_m)

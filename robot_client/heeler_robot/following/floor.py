@@ -8,11 +8,11 @@ import numpy as np
 from heeler.types.arrays import Floats
 from heeler.types.floor import MOST_POINTS, FloorView, Point
 from heeler_robot.bases.base import Pose, Reading, Scan
-from heeler_robot.following.local_map import PERSON_M, LocalMap
+from heeler_robot.following.mapping.local_map import PERSON_M, LocalMap
+from heeler_robot.following.mapping.ping import Ping
 from heeler_robot.following.people.company import WALLS_M, Company
 from heeler_robot.following.people.legs import Legs, LegTracker
-from heeler_robot.following.people.person_filter import LEGS_M, LONGEST_GAP_S, PersonFilter
-from heeler_robot.following.people.ping import Ping
+from heeler_robot.following.people.person_filter import LEGS_M, LONGEST_GAP_S, Measured, PersonFilter
 from heeler_robot.following.people.trail import Fix
 from heeler_robot.following.people.whereabouts import Whereabouts
 from heeler_robot.following.ranging import Sighting
@@ -112,25 +112,15 @@ class Floor:
             )
         for scan in reading.scans:
             self.returns.add(scan, reading.pose, reading.at_s)
-            own, anothers, ping = None, False, Ping.of(scan, reading.pose) if scan.beam_rad else None
+            own = None
             if person and since_s < HEARD_FOR_S:
                 share = float(np.interp(self.returns_heard, (0, CALIBRATING_RETURNS), HEARD_SHARES))
                 found_m, own = _hear(person, scan, reading, share) or found_m, person.place(reading.at_s)
-            if ping:
-                theirs = own is not None and ping.may_be_from(own, PERSON_M)
-                anothers = not theirs and self.company.hear(
-                    ping, reading.at_s, unexplained=not (where and ping.may_be_from(where.place, where.spread_m + PERSON_M))
-                )
-            if scan.step_rad and not scan.beam_rad:
-                own = self._scan(scan, reading, own)
-            elif where and ping and where.hear(ping, self.map, anothers=anothers):
-                self._trace_if_placed(where, reading.at_s)
-            if own is None and where and where.spread_m < 2 * PLACED_M:
-                own = where.place
-            if anothers:
-                self.map.passing.pop(scan.sensor, None)
-            else:
-                self.map.add(scan, reading.pose, own, reading.limits.top_speed_m_s)
+            if ping := Ping.of(scan, reading.pose):
+                self._ping(scan.sensor, ping, reading, own)
+            elif len(scan.ranges_m) > 1 or not scan.beam_rad:
+                own = self._scan(scan, reading, own) if scan.step_rad and not scan.beam_rad else own
+                self.map.add_sweep(scan, reading.pose, self._own(own))
         self.returns_heard += found_m is not None and where is None
         return found_m
 
@@ -141,7 +131,7 @@ class Floor:
         place = complex(pose.x_m, pose.y_m) + cmath.rect(range_m, along_rad)
         along_sd_m, across_sd_m = max(sighting.range_sd_m, 0.02), sighting.bearing_sd_rad * range_m
         if self.person and self.person.continues(place, along_sd_m, at_s):
-            self.person.see(place, along_rad, along_sd_m, across_sd_m, at_s)
+            self.person.see(Measured(place, along_rad, along_sd_m, across_sd_m, at_s))
         else:
             self.person, self._unchecked, self._chance = PersonFilter(place, along_sd_m, at_s), [], 0.0
         if not self._chance:
@@ -205,6 +195,22 @@ class Floor:
             seen(obstacles[abs(obstacles - at).argsort()[:MOST_POINTS]]),
             seen(np.array(plan[::2], complex)),
         )
+
+    def _own(self, shown: complex | None) -> complex | None:
+        """Where a return is the target's, and no obstacle."""
+        where = self.whereabouts
+        return where.place if shown is None and where and where.spread_m < 2 * PLACED_M else shown
+
+    def _ping(self, sensor: str, ping: Ping, reading: Reading, shown: complex | None) -> None:
+        """Give an echo to the target, to a bystander, or else to the map."""
+        where, theirs = self.whereabouts, shown is not None and ping.may_be_from(shown, PERSON_M)
+        anothers = not theirs and self.company.hear(ping, reading.at_s)
+        if where and where.hear(ping, self.map, anothers=anothers):
+            self._trace_if_placed(where, reading.at_s)
+        if anothers:
+            self.map.passing.pop(sensor, None)
+        else:
+            self.map.add_ping(sensor, ping, self._own(shown), reading.limits.top_speed_m_s)
 
     def _scan(self, scan: Scan, reading: Reading, shown: complex | None) -> complex | None:
         """Follow the legs in a laser's scan. Returns where the target is, if the scan or the camera tells."""

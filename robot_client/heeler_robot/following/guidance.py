@@ -40,9 +40,8 @@ GLANCE_S = 1.2
 """A detection that may be the lost target is faced for this long."""
 EDGE_MARGIN_RAD = math.radians(8)
 """Somebody last seen this near the side of the picture left it there."""
-UNSEEN_SHARE = 0.75
+UNSEEN_SHARE = 0.8
 """Of the following distance, kept from a guess at the person's place. A doorpost's echo may pass for them."""
-BEYOND_M, OPEN_BEYOND_M = 0.2, 1.0
 HIDDEN_WEIGHT = 0.25
 """How much it counts to face somebody who went behind something."""
 
@@ -140,7 +139,6 @@ class Guidance:
     def update(self, percept: Percept, readings: list[Reading], motion: Motion, now_s: float) -> None:
         floor, sighting, at_s = self.floor, percept.sighting, percept.at_s
         floor.roll(motion.at, motion.step_s)
-        self._search.beyond_m = OPEN_BEYOND_M if floor.company.in_the_open else BEYOND_M
         self._lost_at_s = None if percept.held else now_s if self._lost_at_s is None else self._lost_at_s
         self._screened = self._on_a_passer_by(percept)
         sighting = None if self._screened else sighting
@@ -239,11 +237,11 @@ class Guidance:
         turned_away = at_edge and self._search.may_start and now_s - self._turned_away_at_s < DETOUR_S
         turned_away = turned_away and self._search.pace_m_s < 1.5 * WALKING_M_S
         if self._last.lock.may_approach and (walking_on or turned_away):
-            return goal._replace(place=just_past(self.floor.traced or seen_at, likely, self._search.beyond_m), searching=True)
+            return goal._replace(place=just_past(seen_at, likely, self.floor), searching=True)
         return self._searching(goal, likely, motion, now_s)
 
     def _searching(self, goal: Goal, likely: complex, motion: Motion, now_s: float) -> Goal | None:
-        if (place := self._search.way_on(motion, self.floor.traced, likely, now_s)) is None:
+        if (place := self._search.way_on(motion, self.floor, likely, now_s)) is None:
             return None
         top_m_s = min(goal.top_speed_m_s, self._search.top_speed_m_s(goal.unseen_s))
         return goal._replace(place=place, top_speed_m_s=top_m_s, searching=True)

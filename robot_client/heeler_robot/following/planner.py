@@ -11,7 +11,8 @@ import numpy as np
 
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
-from heeler_robot.following.local_map import CELL_M, SONAR_CLEARS_M, LocalMap
+from heeler_robot.following.controller import Motion
+from heeler_robot.following.mapping.local_map import CELL_M, SONAR_CLEARS_M, LocalMap
 
 FURTHEST_GOAL_M = 4.5
 DETOUR_M = 1.5
@@ -21,18 +22,21 @@ ON_TRAIL_M, OFF_TRAIL_M, OFF_TRAIL_COST = 0.15, 0.35, 1.5
 clear of what its sensors miss; less lets it cut a corner."""
 WALL_COST = 12.0
 """On top of that, where a wall that sonar misses may stand."""
+OPEN_COST = 0.3
+"""In place of both, nearer than anything that sonar hears. It hears a wall's nearest point, or its end."""
+TURN_COST, TURN_M = 3.0, 0.8
+"""On top, for setting off at a right angle to the base's heading, over that distance. With less, the path
+changes from one side of an obstacle to the other after the base has turned."""
 SPAN_M, OVERHANG_M = 0.8, 0.2
 """A bench's seat is above the sensors, and no further than the first from a leg. So beyond that a laser needs
 no trail; and off the trail everything is taken to be larger by the second."""
-BERTH_M, BERTH_COST = 0.25, 2.5
+BERTH_M, BERTH_COST = 0.4, 2.5
 """Beyond the base's side, and what a metre costs on top with nothing to spare."""
 BRUSHING_M_S, SPEED_PER_SPARE_M = 0.35, 12.0
 """The top speed with nothing to spare at the side, and what each metre adds."""
 DOUBTFUL_M_S = 0.45
 """Off the trail, where the sensors have had few looks. At this speed sonar gets several more at a
 table's leg."""
-OPEN_BERTH_M, OPEN_OFF_TRAIL_COST, WALL_SHARE, OPEN_DOUBTFUL_M_S = 0.3, 0.3, 1.0, 0.7
-TURN_COST, TURN_M, ALWAYS, OPEN_OVERHANG_M = 3.0, 0.8, True, 0.2
 BLOCKED_COST = 60.0
 SWEEPS = 6
 STEP_M = 0.15
@@ -57,36 +61,35 @@ class PlannedPath(NamedTuple):
         return _least_along(self.layers[CLEARANCE], *ends)
 
 
-def plan(
-    floor: LocalMap, also_occupied: Floats, start: complex, goal: complex, radius_m: float, open_m: float = 0, heading_rad: float = 0
-) -> PlannedPath:
-    """With no way through, the path goes where least is in the way."""
+def plan(floor: LocalMap, also_occupied: Floats, motion: Motion, goal: complex, open_m: float) -> PlannedPath:
+    """With no way through, the path goes where least is in the way. No wall stands within `open_m`."""
+    start = motion.at
     near_goal = start + (goal - start) / max(abs(goal - start) / FURTHEST_GOAL_M, 1)
     first, last = (start - floor.corner) / CELL_M, (near_goal - floor.corner) / CELL_M
     margin = DETOUR_M / CELL_M
     left, right = max(int(min(first.real, last.real) - margin), 0), int(max(first.real, last.real) + margin)
     low, high = max(int(min(first.imag, last.imag) - margin), 0), int(max(first.imag, last.imag) + margin)
     window, shift = (slice(low, high), slice(left, right)), complex(left + 0.5, low + 0.5)
-    clearances_m = floor.clearances_m(also_occupied, window)
+    walls = floor.walls.ahead(motion.heading_rad, floor.trail.points)
+    clearances_m = floor.clearances_m(np.append(also_occupied, walls), window)
     off_trail_m = floor.off_trail_m[window]
     if floor.by_laser:
         off_trail_m = np.where(floor.known_free(window) & (clearances_m > SPAN_M), np.float32(0), off_trail_m)
     astray = ((off_trail_m - ON_TRAIL_M) / (OFF_TRAIL_M - ON_TRAIL_M)).clip(0, 1)
-    spare_m = clearances_m - radius_m
-    spare_m = np.maximum(spare_m - (OPEN_OVERHANG_M if open_m else OVERHANG_M) * astray, np.minimum(spare_m, 0.01))
-    berth_m, off_trail_cost = (OPEN_BERTH_M, OPEN_OFF_TRAIL_COST) if open_m else (BERTH_M, OFF_TRAIL_COST)
-    rows, columns = np.ogrid[: len(spare_m), : len(spare_m[0])]
-    offsets = CELL_M * (columns + 1j * rows - first + shift) * cmath.rect(1, -heading_rad)
+    spare_m = clearances_m - motion.limits.radius_m
+    spare_m = np.maximum(spare_m - OVERHANG_M * astray, np.minimum(spare_m, 0.01))
+    costs = np.where(spare_m < 0, BLOCKED_COST, BERTH_COST * np.maximum(1 - spare_m / BERTH_M, 0) ** 2)
+    rows, columns = np.ogrid[: len(costs), : len(costs[0])]
+    offsets = CELL_M * (columns + 1j * rows - first + shift) * cmath.rect(1, -motion.heading_rad)
     away_m = abs(offsets)
-    costs = np.where(spare_m < 0, BLOCKED_COST, BERTH_COST * np.maximum(1 - spare_m / berth_m, 0) ** 2)
-    walls = floor.may_be_wall(window) & (away_m >= open_m * WALL_SHARE)
-    costs = (costs + 1 + (off_trail_cost + WALL_COST * walls) * astray).astype(float)
-    costs += TURN_COST * (1 - offsets.real / (away_m + 1e-6)) * (away_m < TURN_M) * (open_m > 0 or ALWAYS)
+    off_trail_costs = OFF_TRAIL_COST + WALL_COST * floor.may_be_wall(window)
+    costs += 1 + astray * np.where(away_m < open_m, OPEN_COST, off_trail_costs)
+    costs = costs + TURN_COST * (1 - offsets.real / (away_m + 1e-6)) * (away_m < TURN_M)
     known = floor.known_free(window) | (away_m < min(open_m, SONAR_CLEARS_M))
     to_go = CELL_M * cost_to_go(costs, last - shift)
     speeds_m_s = np.minimum(
         BRUSHING_M_S + SPEED_PER_SPARE_M * np.maximum(spare_m, 0),
-        (OPEN_DOUBTFUL_M_S if open_m else DOUBTFUL_M_S) / np.maximum(floor.doubts(window), 0.1),
+        DOUBTFUL_M_S / np.maximum(floor.doubts(window), 0.1),
     )
     layers = np.array([costs, to_go, clearances_m, known, speeds_m_s])
     origin = floor.corner + shift * CELL_M

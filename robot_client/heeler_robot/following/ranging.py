@@ -164,7 +164,7 @@ class Ranging:
         return bearing_rad, max(0.08 * (span_rad + missing_rad), missing_rad / (4 if cut else 2))
 
     def _middle(self, body: Box, lens: Lens, breadth_m: float) -> tuple[float, float, float, float]:
-        """The bearing of somebody so broad, the angles that show of them and that do not, and a rough range."""
+        """The bearing of somebody so broad, the angles of them that show and do not, and a rough range."""
         left_rad, right_rad = lens.sides_rad(body)
         span_rad = left_rad - right_rad
         bearing_rad = right_rad + span_rad / 2

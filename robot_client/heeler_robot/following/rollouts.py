@@ -11,7 +11,7 @@ import math
 
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
-from heeler_robot.following.local_map import CELL_M
+from heeler_robot.following.mapping.local_map import CELL_M
 from heeler_robot.following.planner import CLEARANCE, COST, KNOWN, SPEED, TO_GO, interpolated
 from heeler_robot.following.situation import (
     ARRIVED_M,
@@ -59,8 +59,6 @@ FACING_COST = 0.3
 PREDICTION_S = 1.5
 BODY_M, BERTH_M, BERTH_M_S = 0.17, 0.15, 0.15
 """Half a bystander's width; and the berth that they are given, which grows with the time ahead."""
-COURTESY_M = 0.0
-HIDING = 1.0
 CROWDING_COST, STILL_M_S = 9.0, 0.2
 """For each second with none of that berth, times the square of the speed. Standing counts as that speed."""
 
@@ -111,11 +109,11 @@ def _trial(
             if speed_m_s < CREEPING_M_S:
                 for point in near:
                     wish_m_s = min(
-                        wish_m_s, by_disc_m_s(now, (point - at) * course.conjugate(), SIDE_MARGIN_M, 0.0)
+                        wish_m_s, by_disc_m_s(now, (point - at) * course.conjugate(), SIDE_MARGIN_M)
                     )
         for other, velocity in people:
             soon = other + velocity * min(step * STEP_S, PREDICTION_S)
-            wish_m_s = min(wish_m_s, by_disc_m_s(now, (soon - at) * course.conjugate(), BODY_M, COURTESY_M))
+            wish_m_s = min(wish_m_s, by_disc_m_s(now, (soon - at) * course.conjugate(), BODY_M))
         first = first if step else (wish_m_s, wish_rad_s)
 
         change_m_s = min(
@@ -140,7 +138,7 @@ def _trial(
         off_rad = _bearing_rad(person - at, course)
         crowding, hidden = _among(now, people, at, person, ahead_s)
         cost += STEP_S * CROWDING_COST * crowding * (STILL_M_S + speed_m_s) ** 2
-        unseen_s = min(max((abs(off_rad) - now.widest_rad) / EDGE_RAD, HIDING * hidden), 1.0) * (unseen_s + STEP_S)
+        unseen_s = min(max((abs(off_rad) - now.widest_rad) / EDGE_RAD, hidden), 1.0) * (unseen_s + STEP_S)
         cost += now.centring * STEP_S * CENTRE_COST * min(abs(off_rad), 1.0) * abs(off_rad)
         cost += now.watch_weight * STEP_S * UNSEEN_COST * max(unseen_s - GLIMPSE_S, 0.0)
         total, weight = total + weight * cost, weight * DISCOUNT

@@ -7,6 +7,7 @@ from statistics import median_high
 from typing import NamedTuple
 
 from heeler_robot.following.controller import FollowSettings, Motion
+from heeler_robot.following.floor import Floor
 from heeler_robot.following.situation import ARRIVED_M
 
 WALK_S, SIGHT_S = 2.0, 0.25
@@ -23,8 +24,9 @@ CATCHING_UP, CATCHING_UP_S, SPEED_M_S = 1.3, 3.0, 0.6
 """For so long the base goes at up to so many times their pace. After that, or after a slow walker, it goes at
 this speed, since it brakes only on arrival, and so on floor that nobody has been seen to walk."""
 LONGEST_S = 12.0
-BEYOND_M = 0.2
-"""The goal is this far past the last sighting, which was of somebody already half hidden."""
+BEYOND_M, OPEN_BEYOND_M = 0.2, 1.0
+"""The goal is this far past the last sighting, which was of somebody already half hidden. In the open it is
+further, since whoever hid them may stand there."""
 
 
 class _Sight(NamedTuple):
@@ -35,8 +37,10 @@ class _Sight(NamedTuple):
     at_edge: bool
 
 
-def just_past(last: complex, likely: complex, beyond_m: float) -> complex:
-    """Where to drive to, for somebody who was last at one point and is likely at the other."""
+def just_past(last: complex, likely: complex, floor: Floor) -> complex:
+    """Where to drive to, for somebody who was last seen at one point and is likely at the other."""
+    last = last if floor.traced is None else floor.traced
+    beyond_m = OPEN_BEYOND_M if floor.company.in_the_open else BEYOND_M
     return last + (likely - last) / max(abs(likely - last) / beyond_m, 1)
 
 
@@ -49,7 +53,6 @@ class CornerSearch:
         self._sights: deque[_Sight] = deque()
         self._driven_m = 0.0
         self._barred = False
-        self.beyond_m = BEYOND_M
         self._traced: complex | None = None
         self.ended_at_s: float | None = None
         """When the drive arrived, or ran out of distance or time."""
@@ -89,15 +92,15 @@ class CornerSearch:
         """Somebody is still where the person was. No search starts until the person is seen again."""
         self._barred = True
 
-    def way_on(self, motion: Motion, traced: complex | None, likely: complex, now_s: float) -> complex | None:
+    def way_on(self, motion: Motion, floor: Floor, likely: complex, now_s: float) -> complex | None:
         """Where to drive, for somebody who is likely at that point. None unless they walked out of view, and
-        once the drive is over. One that has arrived goes on if they are soon `traced` further."""
+        once the drive is over. One that has arrived goes on if they are soon traced further."""
         if not self._walked_out():
             return None
-        last = self._sights[-1]
+        last, traced = self._sights[-1], floor.traced
         if self.ended_at_s is not None and (traced == self._traced or now_s - last.at_s > LONGEST_S / 2):
             return None
-        place, self._traced = just_past(last.place if traced is None else traced, likely, self.beyond_m), traced
+        place, self._traced = just_past(last.place, likely, floor), traced
         speed_m_s = max(motion.velocity.speed_m_s, 0.0)
         self._driven_m += speed_m_s * motion.step_s
         left_m = self._settings.search_m - self._driven_m - speed_m_s * motion.step_s

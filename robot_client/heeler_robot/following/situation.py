@@ -8,12 +8,14 @@ import numpy as np
 
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
-from heeler_robot.following.local_map import CELL_M
+from heeler_robot.following.mapping.local_map import CELL_M
 from heeler_robot.following.planner import interpolated
 
 SIDE_MARGIN_M, NOSE_GAP_M = 0.03, 0.13
 """A little more than the rules leave beside the base, and ahead of it."""
 RANGE_GAIN_PER_S = 1.5
+LEAST_TOWARD = 0.7
+"""The cosine of a bearing beyond which the base gains no more speed. It is about to turn."""
 ARRIVED_M = 0.25
 REACTION_S = 0.15
 TURNS = 13
@@ -76,7 +78,7 @@ def by_person_m_s(now: Situation, at: complex, course: complex, person: complex)
     left_m = length(now.goal - at) + ARRIVED_M if now.searching else 10.0
     toward = ((person - at) * course.conjugate()).real / (range_m + 1e-6) if now.unseen_s else 1.0
     return min(
-        max(away_m_s + RANGE_GAIN_PER_S * (range_m - now.stand_off_m), 0.0) / max(toward, 0.3),
+        max(away_m_s + RANGE_GAIN_PER_S * (range_m - now.stand_off_m), 0.0) / max(toward, LEAST_TOWARD),
         stoppable_m_s(range_m - now.person_gap_m, now.blind_s, now.braking_m_s2),
         stoppable_m_s(left_m, REACTION_S, now.braking_m_s2),
     )
@@ -115,14 +117,13 @@ def by_returns_m_s(now: Situation, allowed_m_s: Floats, turn_rad_s: float) -> fl
 
 
 @kernel
-def by_disc_m_s(now: Situation, offset: complex, radius_m: float, gap_m: float) -> float:
+def by_disc_m_s(now: Situation, offset: complex, radius_m: float) -> float:
     """The speed at which a straight blind run would end short of a disc, at `offset` in the base's axes."""
     width_m = now.radius_m + radius_m
     if offset.real <= 0 or abs(offset.imag) >= width_m:
         return now.top_speed_m_s
     free_m = offset.real - math.sqrt(width_m**2 - offset.imag**2)
-    gap_m = NOSE_GAP_M + gap_m * min(2 - 2 * abs(offset.imag) / width_m, 1.0)
-    return stoppable_m_s(free_m - gap_m, now.blind_s, now.braking_m_s2)
+    return stoppable_m_s(free_m - NOSE_GAP_M, now.blind_s, now.braking_m_s2)
 
 
 @kernel

@@ -19,7 +19,8 @@ from heeler_robot.following.controller import (
 from heeler_robot.following.courtesy import Courtesy
 from heeler_robot.following.easing import Easing, bearing_rad, face_toward
 from heeler_robot.following.floor import Floor
-from heeler_robot.following.local_map import PERSON_M
+from heeler_robot.following.mapping.local_map import PERSON_M
+from heeler_robot.following.mapping.ping import Ping
 from heeler_robot.following.people.person_filter import PersonFilter
 from heeler_robot.following.people.trail import Fix
 from heeler_robot.following.planner import PlannedPath, plan
@@ -27,8 +28,6 @@ from heeler_robot.following.rollouts import best_velocity
 from heeler_robot.following.situation import Situation, by_person_m_s, stoppable_m_s
 from heeler_robot.safety.rules import blind_s, person_gap_m
 
-OUT = 0.75
-MEET, FLOOR, NEAR_M = 1.0, 0.3, 1.8
 LEAD_S = 0.5
 """The path ends where the person will be after this long."""
 CLOSE_ENOUGH_M, PERSON_CLEARANCE_M = 0.03, 0.15
@@ -50,13 +49,17 @@ ONWARD_STEPS = 9
 LEAST_OPENNESS = 0.05
 COMPANY_OPENNESS, COMPANY_WEIGHT = 1.2, 7.0
 """Somebody who leaves the picture among others is hard to find again, so their view counts for more."""
+BLOCKED_SHARE, BLOCKED_WITHIN_M = 0.3, 1.8
+"""What is left of both while somebody stands between them and the base, within that distance."""
 AT_HEEL_M, FACE_OPENNESS, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
 """A face soon leaves the picture, so within that gap beyond the following distance it has this weight."""
 FACE_WEIGHT = 2.0
 """And at any gap, facing it counts so many times as much as facing a body."""
 
-STANDING_M_S, BODY_OUTLINE = 0.7, 0.25 * np.exp(1j * np.linspace(0, math.tau, 6, endpoint=False))
+STANDING_M_S, BODY_OUTLINE = 0.5, 0.19 * np.exp(1j * np.linspace(0, math.tau, 6, endpoint=False))
 """The path goes round somebody who is slower than this. The trials alone avoid a faster one."""
+MEETING_M_S, MEETING_S = 1.0, 1.5
+"""They are taken to be where the base would meet them at this speed, but no later than that."""
 
 CLOSE = "the person is close enough"
 CROSSING = "somebody is crossing, or something has been put in the way"
@@ -88,15 +91,10 @@ class SmoothController:
         near = returns[abs(returns - motion.at) < SURE_RETURN_M]
         goal = goal._replace(place=goal.place + LEAD_S * goal.velocity * (not goal.searching))
         company = self._floor.company
-        people = company.courses
-        places, velocities = people[abs(people[:, 1]) < STANDING_M_S].T
-        standing = (places + MEET * velocities * abs(places - motion.at).clip(max=1.5))[:, None] + BODY_OUTLINE * OUT
-        open_m = company.open_m if company.in_the_open else 0.0
-        way = plan(
-            self._floor.map, np.append(near, standing), motion.at, goal.place, motion.limits.radius_m, open_m, motion.heading_rad
-        )
+        people, open_m = company.courses, company.open_m * company.in_the_open
+        way = plan(self._floor.map, np.append(near, _outlines(people, motion)), motion, goal.place, open_m)
         self._path, path = way.path, tuple(way.path.tolist())
-        top_m_s = self._courtesy.yielding_m_s(way.path, returns, motion)
+        top_m_s = self._courtesy.yielding_m_s(way.path, motion)
         if top_m_s < CREEP_M_S:
             return Steering(easing.turn(facing.turn_rad_s, motion), CROSSING, path)
         now = self._situation(way, min(top_m_s, goal.top_speed_m_s), goal, motion)
@@ -128,10 +126,11 @@ class SmoothController:
 
     def _situation(self, way: PlannedPath, top_m_s: float, goal: Goal, motion: Motion) -> Situation:
         settings, limits = self._settings, motion.limits
-        openness, weight = _openness(way, goal, motion), 1.0
-        if self._floor.company.in_the_open:
-            clear = max(way.clearance_along_m(motion.at, motion.at + (goal.watch - motion.at) / max(abs(goal.watch - motion.at) / NEAR_M, 1)) > limits.radius_m, FLOOR)
-            openness, weight = COMPANY_OPENNESS * clear, COMPANY_WEIGHT * clear
+        openness, weight = (
+            _in_company(way, goal, motion)
+            if self._floor.company.in_the_open
+            else (_openness(way, goal, motion), 1.0)
+        )
         return Situation(
             at=motion.at - way.origin,
             heading_rad=float(motion.heading_rad),
@@ -162,10 +161,9 @@ def warm_up_planner() -> None:
     stoppable_m_s(1.0, 0.1, 1.0)
     floor = Floor(70)
     floor.map.walk([Fix(0.0, 2 + 0j, 0.1)])
-    floor.map.add(Scan("laser", ORIGIN, [1.0, 1.0], 5.0, step_rad=0.1), ORIGIN, None)
-    floor.map.add(sonar := Scan("sonar", ORIGIN, [3.0], 5.0, beam_rad=0.5), ORIGIN, None)
-    floor.map.add(Scan("near", ORIGIN, [1.5], 5.0, beam_rad=0.5), ORIGIN, None)
-    floor.returns.add(sonar, ORIGIN, 0.0)
+    floor.map.add_sweep(scan := Scan("laser", ORIGIN, [1.0, 1.0], 5.0, step_rad=0.1), ORIGIN, None)
+    floor.map.add_ping("sonar", Ping(0j, 1 + 0j, 0.25, 1.5), None)
+    floor.returns.add(scan, ORIGIN, 0.0)
     floor.person = PersonFilter(2 + 0j, 0.1, 0.0)
     floor.miss(ORIGIN, 0.0, 0.1, 0.0)
     assert floor.whereabouts
@@ -183,6 +181,21 @@ def _extended(path: Floats, goal: Goal) -> Floats:
         goal.watch_weight * FACING_SHARE * (goal.watch - goal.place) / (abs(goal.watch - goal.place) + 0.5)
     )
     return np.append(path, goal.place + onward * np.array([0.2, 0.4, 0.7]))
+
+
+def _outlines(people: Floats, motion: Motion) -> Floats:
+    """Points round those who stand or dawdle."""
+    places, velocities = people[abs(people[:, 1]) < STANDING_M_S].T
+    meetings_s = (abs(places - motion.at) / MEETING_M_S).clip(max=MEETING_S)
+    return (places + velocities * meetings_s)[:, None] + BODY_OUTLINE
+
+
+def _in_company(way: PlannedPath, goal: Goal, motion: Motion) -> tuple[float, float]:
+    """How much it counts to head for the person, and to keep them in view."""
+    toward = (goal.watch - motion.at) / max(abs(goal.watch - motion.at) / BLOCKED_WITHIN_M, 1)
+    clear = way.clearance_along_m(motion.at, motion.at + toward) > motion.limits.radius_m
+    share = 1.0 if clear else BLOCKED_SHARE
+    return share * COMPANY_OPENNESS, share * COMPANY_WEIGHT
 
 
 def _openness(way: PlannedPath, goal: Goal, motion: Motion) -> float:

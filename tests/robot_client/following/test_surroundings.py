@@ -8,20 +8,58 @@ import pytest
 
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.figure import LOOKS
-from heeler_robot.bases.base import ORIGIN, Scan
-from heeler_robot.following.local_map import LocalMap
+from heeler_robot.following.mapping.local_map import LocalMap
+from heeler_robot.following.mapping.ping import Ping
+from heeler_robot.following.mapping.reflectors import Reflectors
+from heeler_robot.following.mapping.walls import Walls
 from heeler_robot.following.people.company import Company
 from heeler_robot.following.people.trail import Fix
-from heeler_robot.following.reflectors import Reflectors
 from support.following import PilotRig, person
 
 HALF_BEAM_RAD = math.radians(15)
 
 
+def ahead(range_m):
+    return Ping(0j, 1 + 0j, HALF_BEAM_RAD, range_m)
+
+
+def beside(*ranges_m):
+    walls = Walls()
+    for index, range_m in enumerate(ranges_m):
+        walls.add("left", Ping(0.3 * index + 0j, 1j, HALF_BEAM_RAD, range_m))
+    return walls
+
+
+def test_a_wall_heard_beside_the_base_goes_on_ahead_until_the_trail_crosses_it():
+    walls, straight_on = beside(0.5, 0.47, 0.44), np.linspace(0.6, 3.0, 25) + 0j
+    points = walls.ahead(0.0, straight_on)
+    assert points.real.max() > 1.6
+    assert points.imag == pytest.approx(0.5 - 0.1 * points.real, abs=0.01)
+    through_a_door = np.append(straight_on[:12], 1.7 + 1j * np.linspace(0, 1, 10))
+    assert walls.ahead(0.0, through_a_door).real.max() < 1.2
+
+
+@pytest.mark.parametrize("ranges_m", [(0.58, 0.5, 0.58), (0.5, math.inf, 0.5), (0.5, 0.5)])
+def test_a_post_a_gap_or_two_echoes_make_no_wall(ranges_m):
+    assert not len(beside(*ranges_m).ahead(0.0, np.linspace(0.6, 3.0, 25) + 0j))
+
+
+def test_sonar_puts_right_a_bystander_whom_the_camera_has_too_far_off_and_ends_one_who_has_gone():
+    company = Company()
+    for step in range(15):
+        company.see([1.4 + 0j], 0j, step / 10)
+        assert step % 3 or company.hear(ahead(0.87), step / 10)
+    ((place, velocity),) = company.courses
+    assert (abs(place - 1), abs(velocity)) == pytest.approx((0, 0), abs=0.1)
+    for at_s in (1.5, 1.8):
+        company.hear(ahead(math.inf), at_s)
+    assert not len(company.courses)
+
+
 def test_pings_from_several_places_pin_a_leg_down_and_one_does_not():
     reflectors, leg = Reflectors(), 1.2 + 0.45j
     found = [
-        reflectors.add(x_m + 0j, cmath.rect(1, math.radians(degrees)), HALF_BEAM_RAD, abs(leg - x_m))
+        reflectors.add(Ping(x_m + 0j, cmath.rect(1, math.radians(degrees)), HALF_BEAM_RAD, abs(leg - x_m)))
         for x_m, degrees in ((0.0, 10), (0.3, 30), (0.6, 30), (0.85, 50))
     ]
     assert found[0] is None
@@ -33,21 +71,20 @@ def test_an_echo_on_the_trail_is_an_obstacle_only_where_the_trail_was_bridged(se
     floor = LocalMap()
     steps = [step for step in range(-10, 30) if seen or not 0 < step < 18]
     floor.walk([Fix(step / 10, step / 10 + 0j, 0.07) for step in steps])
-    floor.add(Scan("sonar", ORIGIN, [0.8], 5.0, beam_rad=2 * HALF_BEAM_RAD), ORIGIN, None, 1.5)
+    floor.add_ping("sonar", ahead(0.8), None, 1.5)
     assert bool(len(floor.obstacles(0.8 + 0j, 0.4))) == believed
 
 
 def test_somebody_who_leaves_the_picture_is_predicted_and_owns_their_echo():
     company = Company()
     for step in range(10):
-        company.see([1.5 + (step / 10 - 1.3) * 1j], step / 10)
-    company.see([], 1.3)
+        company.see([1.5 + (step / 10 - 1.3) * 1j], 0j, step / 10)
+    company.see([], 0j, 1.3)
     ((place, velocity),) = company.courses
     assert abs(place - 1.5) < 0.1
     assert abs(velocity - 1j) < 0.15
-    near, own = (Scan("sonar", ORIGIN, [range_m], 5.0, beam_rad=0.5) for range_m in (0.6, 1.4))
-    assert (company.hear(near, ORIGIN, 1.3), company.hear(own, ORIGIN, 1.3)) == (False, True)
-    company.see([], 3.0)
+    assert (company.hear(ahead(0.3), 1.3), company.hear(ahead(1.4), 1.3)) == (False, True)
+    company.see([], 0j, 3.0)
     assert not len(company.courses)
 
 

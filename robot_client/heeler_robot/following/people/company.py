@@ -7,14 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from heeler.types.arrays import Floats
+from heeler_robot.following.mapping.ping import Ping
 from heeler_robot.following.people.floor_track import nearest_pairs
-from heeler_robot.following.people.person_filter import LEGS_M, PersonFilter
-from heeler_robot.following.people.ping import Ping
+from heeler_robot.following.people.person_filter import LEGS_M, Measured, PersonFilter
 
 RANGE_SD_SHARE, ACROSS_SD_M = 0.25, 0.1
-"""Of a place from the camera. Their height is not known, and their head may be outside the detector's look."""
+"""Of a place from the camera. Their height is not known, and the detector's look may cut their head off."""
 ECHO_SD_M, BEAM_SD_SHARE = 0.07, 0.7
 """Of an echo: along its beam, and across it as a share of half the beam's width."""
+UNKNOWN_SD_M = 10.0
+"""Of a newcomer's place, before their first sighting counts."""
 LINK_SDS = 2.5
 """How far a measurement may be from where somebody was expected."""
 COAST_S, SILENCES = 1.0, 2
@@ -24,11 +26,12 @@ HEARD_WITHIN_M = 2.0
 STILL_M_S = 0.3
 """A velocity of this size is half noise."""
 REMEMBERED_S = 2.5
-"""For this long after somebody was measured near by, they may be beside the base."""
-NEAR_M, WALK_M_S, MOST_M = 0.6, 1.2, 1.8
+"""From when the camera last showed them. After that, sonar alone may be following a doorpost."""
+NEAR_M, WALK_M_S, MOST_M = 0.6, 1.2, 0.9
 """They are within so far of where they were, and more for each second since, up to the last."""
 WALLS_M, WALL_CELLS, OPEN_M = 2.0, 4, 0.9
-"""With so many mapped cells this near the base that are no person's, the floor is not open."""
+"""Walls are looked for within the first distance. With more than so many mapped cells within the last that
+are no person's, the floor is not open."""
 ACCELERATION_M2_S3 = 0.3
 """As in `person_filter`, and less since these measurements are poorer."""
 
@@ -36,8 +39,7 @@ ACCELERATION_M2_S3 = 0.3
 @dataclass(eq=False)
 class _Walker:
     course: PersonFilter
-    shown: bool
-    """The camera has shown them, so they are no piece of furniture."""
+    shown_at_s: float
     silences: int = 0
 
     def expected(self, at_s: float) -> tuple[complex, complex]:
@@ -45,6 +47,11 @@ class _Walker:
         course = self.course
         velocity = course.velocity * (1 - 1 / (1 + (abs(course.velocity) / STILL_M_S) ** 4))
         return course.place(course.seen_at_s) + velocity * (at_s - course.seen_at_s), velocity
+
+    def disc(self, at_s: float) -> tuple[complex, float]:
+        """The middle and radius of where they may be."""
+        then_s = self.course.seen_at_s
+        return self.course.place(then_s), min(NEAR_M + WALK_M_S * (at_s - then_s), MOST_M)
 
 
 class Company:
@@ -72,37 +79,38 @@ class Company:
 
     def see(self, places: list[complex], camera: complex, now_s: float) -> None:
         self.shown, self._now_s = places, now_s
-        self._walkers = [one for one in self._walkers if now_s - one.course.seen_at_s < REMEMBERED_S]
-        known = self._followed()
+        self._walkers = [one for one in self._walkers if now_s - one.shown_at_s < REMEMBERED_S]
         sights = [
-            (place, cmath.phase(place - camera), RANGE_SD_SHARE * abs(place - camera), ACROSS_SD_M, now_s)
+            Measured(
+                place, cmath.phase(place - camera), RANGE_SD_SHARE * abs(place - camera), ACROSS_SD_M, now_s
+            )
             for place in places
         ]
-        misfits = np.array([[one.course.surprise_sds(*sight) for sight in sights] for one in known])
-        rows = nearest_pairs(misfits, LINK_SDS)
-        for column, sight in enumerate(sights):
-            self._measure(known[rows[column]] if column in rows else None, sight).shown = True
-        self.discs = [
-            (one.course.place(at_s), min(NEAR_M + WALK_M_S * (now_s - at_s), MOST_M))
-            for one in self._walkers
-            if one.shown
-            for at_s in [one.course.seen_at_s]
-        ]
+        for walker, sight in zip(self._link(sights), sights, strict=True):
+            if walker is None:
+                walker = _Walker(PersonFilter(sight.place, UNKNOWN_SD_M, now_s, ACCELERATION_M2_S3), now_s)
+                self._walkers.append(walker)
+            walker.course.see(sight)
+            walker.shown_at_s, walker.silences = now_s, 0
+        self.discs = [one.disc(now_s) for one in self._walkers]
 
-    def hear(self, ping: Ping, at_s: float, *, unexplained: bool = False) -> bool:
-        """Whether a sonar's echo is from somebody whom the camera has shown."""
+    def hear(self, ping: Ping, at_s: float) -> bool:
+        """Whether a sonar's echo is from one of those who are followed."""
         origin, axis, half_rad, range_m = ping
-        middle_m, best, least = range_m + LEGS_M, None, LINK_SDS
-        across_m = middle_m * half_rad + LEGS_M
-        echo = origin + axis * middle_m, cmath.phase(axis), ECHO_SD_M, BEAM_SD_SHARE * across_m, at_s
+        walker = None
+        if range_m < math.inf:
+            across_sd_m = BEAM_SD_SHARE * ((range_m + LEGS_M) * half_rad + LEGS_M)
+            echo = Measured(
+                origin + axis * (range_m + LEGS_M), cmath.phase(axis), ECHO_SD_M, across_sd_m, at_s
+            )
+            (walker,) = self._link([echo])
         for one in self._followed():
             away_m, off_rad = cmath.polar((one.expected(at_s)[0] - origin) / axis)
             one.silences += abs(off_rad) < half_rad and away_m < min(range_m, HEARD_WITHIN_M)
-            if (surprise := one.course.surprise_sds(*echo)) < least:
-                best, least = one, surprise
-        if best or (unexplained and self.in_the_open and range_m < HEARD_WITHIN_M):
-            return self._measure(best, echo).shown
-        return False
+        if walker:
+            walker.course.see(echo)
+            walker.silences = 0
+        return walker is not None
 
     def survey(self, obstacles: Floats, robot: complex) -> None:
         """`obstacles` are the mapped ones within `WALLS_M`."""
@@ -117,10 +125,8 @@ class Company:
         fresh = (one for one in self._walkers if self._now_s - one.course.seen_at_s < COAST_S)
         return [one for one in fresh if one.silences < SILENCES]
 
-    def _measure(self, walker: _Walker | None, sight: tuple[complex, float, float, float, float]) -> _Walker:
-        if walker is None:
-            walker = _Walker(PersonFilter(sight[0], 10.0, sight[-1], ACCELERATION_M2_S3), shown=False)
-            self._walkers.append(walker)
-        walker.course.see(*sight)
-        walker.silences = 0
-        return walker
+    def _link(self, sights: list[Measured]) -> list[_Walker | None]:
+        known = self._followed()
+        misfits = np.array([[one.course.surprise_sds(sight) for sight in sights] for one in known])
+        rows = nearest_pairs(misfits, LINK_SDS)
+        return [known[rows[column]] if column in rows else None for column in range(len(sights))]

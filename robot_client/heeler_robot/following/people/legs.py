@@ -6,7 +6,7 @@ import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
-from heeler_robot.following.local_map import LocalMap
+from heeler_robot.following.mapping.local_map import LocalMap
 from heeler_robot.following.people.floor_track import FloorTrack
 from heeler_robot.following.people.person_filter import LEGS_M
 

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,16 @@ LONGEST_GAP_S = 1.2
 """The person is taken to walk straight on for no longer than this."""
 LONGEST_JUMP_M = 0.7
 """A sighting this far from where it was expected, beyond its own error, starts the track afresh."""
+
+
+class Measured(NamedTuple):
+    """A place, whose error differs along the line of sight and across it."""
+
+    place: complex
+    along_rad: float
+    along_sd_m: float
+    across_sd_m: float
+    at_s: float
 
 
 class PersonFilter:
@@ -62,10 +73,9 @@ class PersonFilter:
         gap_s = at_s - self.seen_at_s
         return gap_s <= LONGEST_GAP_S and abs(place - self.place(at_s)) < LONGEST_JUMP_M + 2 * sd_m + gap_s
 
-    def surprise_sds(
-        self, place: complex, along_rad: float, along_sd_m: float, across_sd_m: float, at_s: float
-    ) -> float:
-        """How far such a measurement is from what was expected, in standard deviations."""
+    def surprise_sds(self, measured: Measured) -> float:
+        """How far it is from what was expected, in standard deviations."""
+        place, along_rad, along_sd_m, across_sd_m, at_s = measured
         mean, covariance = self._predicted(max(at_s - self.seen_at_s, 0))
         (xx, xy), (_, yy) = covariance[:2, :2].tolist()
         along = cmath.rect(1, along_rad)
@@ -74,10 +84,8 @@ class PersonFilter:
         variances = along_m2 + along_sd_m**2, xx + yy - along_m2 + across_sd_m**2
         return math.sqrt(surprise.real**2 / variances[0] + surprise.imag**2 / variances[1])
 
-    def see(
-        self, place: complex, along_rad: float, along_sd_m: float, across_sd_m: float, at_s: float
-    ) -> None:
-        """A sighting, whose error differs along the line of sight and across it."""
+    def see(self, measured: Measured) -> None:
+        place, along_rad, along_sd_m, across_sd_m, at_s = measured
         step_s, before = max(at_s - self.seen_at_s, 0), self.velocity
         self._mean, self._covariance = self._predicted(step_s)
         self.seen_at_s = max(at_s, self.seen_at_s)

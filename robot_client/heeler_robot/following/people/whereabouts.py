@@ -8,10 +8,10 @@ import numpy as np
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
-from heeler_robot.following.local_map import CELL_M, CELLS, LocalMap
+from heeler_robot.following.mapping.local_map import CELL_M, CELLS, LocalMap
+from heeler_robot.following.mapping.ping import Ping
 from heeler_robot.following.people.legs import Legs
 from heeler_robot.following.people.person_filter import LEGS_M, SLOW_M_S, PersonFilter
-from heeler_robot.following.people.ping import Ping
 
 PARTICLES = 400
 BEND_SD_PER_M, BEND_M = 0.9, 1.2
@@ -34,7 +34,8 @@ LEGS_ODDS, LEGS_SD_M, SEEN_THROUGH = 15.0, 0.13, 0.05
 """The same for a pair of legs in a laser's scan, and what is left of a place that a beam passes through."""
 BODY_ODDS, BODY_SD_M = 10.0, 0.3
 """And for a body in the picture that nobody has identified."""
-ANOTHERS = 0.3
+ANOTHERS_ODDS = 0.3
+"""The same for an echo that a bystander explains."""
 SURE_CHANCE = 0.75
 """From which a return is taken to be theirs."""
 CROWDED_SHARE, CROWDED_SWERVES_PER_S, CROWDED_ECHO_ODDS = 0.08, 0.5, 3.0
@@ -157,9 +158,9 @@ class Whereabouts:
         )
         mapped = (floor.obstacles(origin, range_m + ECHO_SD_M) - origin) / axis
         explained = ((abs(mapped) > range_m - ECHO_SD_M) & (abs(np.angle(mapped)) < half_rad)).any()
-        on_arc = np.exp(-(((fronts_m - range_m) / ECHO_SD_M) ** 2) / 2) * (
-            ANOTHERS if anothers else 1.0 if explained else CROWDED_ECHO_ODDS if self.crowded else ECHO_ODDS
-        )
+        echo_odds = 1.0 if explained else CROWDED_ECHO_ODDS if self.crowded else ECHO_ODDS
+        on_arc = np.exp(-(((fronts_m - range_m) / ECHO_SD_M) ** 2) / 2)
+        on_arc *= ANOTHERS_ODDS if anothers else echo_odds
         odds = np.where(fronts_m < range_m, SONAR_MISSES, 1.0) + on_arc * (self._faced_s < 2 * NOTICED_S)
         self._weigh(np.where(inside & self._exposed, odds, 1.0))
         return bool(self._weights @ (inside & (on_arc > 1)) > SURE_CHANCE)

@@ -1,4 +1,4 @@
-"""Table legs, corners and doorposts, pinned down by sonar (after Wijk and Christensen, 2000).
+"""Table legs, corners and doorposts, pinned down by sonar.
 
 One ping gives a range to a centimetre, and a bearing only to the width of its beam. The arcs of several,
 from different places, cross at whatever answered them all.
@@ -12,6 +12,7 @@ import numpy as np
 
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
+from heeler_robot.following.mapping.ping import Ping
 
 PINGS = 56
 REACH_M = 2.2
@@ -30,13 +31,12 @@ class Reflectors:
     def __init__(self) -> None:
         self._pings: deque[tuple[complex, complex, float]] = deque(maxlen=PINGS)
 
-    def add(self, origin: complex, axis: complex, half_beam_rad: float, range_m: float) -> complex | None:
+    def add(self, ping: Ping) -> complex | None:
         """Returns the point that answered this ping, if the earlier ones settle that."""
-        earlier = np.array(self._pings, complex).reshape(-1, 3)
-        self._pings.append((origin, axis, range_m))
-        if range_m >= REACH_M:
+        self._pings.append((ping.origin, ping.axis, min(ping.range_m, 2 * REACH_M)))
+        if ping.range_m >= REACH_M:
             return None
-        point, spread_m, odds = _crossing(earlier, origin, axis, half_beam_rad, range_m)
+        point, spread_m, odds = _crossing(np.array(self._pings, complex)[:-1], *ping)
         return point if odds > LEAST_ODDS and spread_m < WIDEST_M else None
 
 

@@ -16,8 +16,10 @@ import numpy as np
 from heeler.jit import kernel
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
+from heeler_robot.following.mapping.ping import Ping
+from heeler_robot.following.mapping.reflectors import Reflectors
+from heeler_robot.following.mapping.walls import Walls
 from heeler_robot.following.people.trail import Fix, WalkedPath
-from heeler_robot.following.reflectors import Reflectors
 
 CELL_M = 0.1
 CELLS = 120
@@ -66,7 +68,7 @@ class LocalMap:
         self.corner = -(1 + 1j) * CELLS * CELL_M / 2
         """Of the first cell."""
         self.odds: Floats = np.zeros((CELLS, CELLS), np.float32)
-        self.trail, self._reflectors = WalkedPath(), Reflectors()
+        self.trail, self.walls, self._reflectors = WalkedPath(), Walls(), Reflectors()
         self.passing: dict[str, complex] = {}
         """For each sensor, the nearest return of its last scan that came from floor known to be free."""
         self.by_laser = False
@@ -113,7 +115,7 @@ class LocalMap:
         return (self._seen_across[window] == 0) & (not self.by_laser)
 
     def see_across(self, robot: complex, person: complex) -> None:
-        start, end = (((point - self.corner) / CELL_M) for point in (robot, person))
+        start, end = self._cell(robot), self._cell(person)
         cv2.line(self._seen_across, (int(start.real), int(start.imag)), (int(end.real), int(end.imag)), 1, 2)
 
     def doubts(self, window: Window) -> Floats:
@@ -129,7 +131,7 @@ class LocalMap:
         if people:
             theirs = np.zeros((CELLS, CELLS), np.uint8)
             for place, radius_m in people:
-                cell = (place - self.corner) / CELL_M
+                cell = self._cell(place)
                 cv2.circle(theirs, (int(cell.real), int(cell.imag)), round(radius_m / CELL_M), 1, cv2.FILLED)
             self.odds -= self.odds.clip(0) * theirs * np.float32(step_s / FORGETTING_IN_COMPANY_S)
         offset = robot - self.corner - (1 + 1j) * CELLS * CELL_M / 2
@@ -151,42 +153,37 @@ class LocalMap:
         walked = self._off_seen_m(slice(self.trail.times_s.searchsorted(since_s, "right"), None)) <= WALKED_M
         self.odds[walked] = self.odds[walked].clip(max=0)
 
-    def add(self, scan: Scan, pose: Pose, person: complex | None, top_speed_m_s: float = 0.0) -> None:
+    def add_sweep(self, scan: Scan, pose: Pose, person: complex | None) -> None:
         """`scan` is one of a reading with this pose."""
-        x_m, y_m, _ = pose.plus(scan.mount)
-        origin, person = complex(x_m, y_m), self.corner - 1e2 if person is None else person
-        if scan.beam_rad and len(scan.ranges_m) == 1:
-            if (range_m := scan.ranges_m[0]) is None:
-                return
-            axis = cmath.rect(1, pose.heading_rad + scan.mount.heading_rad + scan.first_rad)
-            passing = self._add_ping(origin, axis, scan, range_m, person, NEAR_M + NEAR_S * top_speed_m_s)
-        else:
-            self.by_laser = True
-            ranges_m = np.nan_to_num(np.array(scan.ranges_m, float))
-            axes = np.exp(1j * (pose.heading_rad + scan.headings_rad))
-            beams = axes, ranges_m / CELL_M, min(scan.max_m, REACH_M) / CELL_M
-            origin, person = ((point - self.corner) / CELL_M for point in (origin, person))
-            passing = _add_rays(
-                self.odds, self.off_trail_m, origin, *beams, person, cmath.rect(1, pose.heading_rad)
-            )
-        self.passing.pop(scan.sensor, None)
-        if passing:
-            self.passing[scan.sensor] = self.corner + passing * CELL_M
+        self.by_laser = True
+        origin, ranges_m = complex(*pose.plus(scan.mount)[:2]), np.nan_to_num(np.array(scan.ranges_m, float))
+        axes = np.exp(1j * (pose.heading_rad + scan.headings_rad))
+        beams = self._cell(origin), axes, ranges_m / CELL_M, min(scan.max_m, REACH_M) / CELL_M
+        course = cmath.rect(1, pose.heading_rad)
+        self._pass(scan.sensor, _add_rays(self.odds, self.off_trail_m, *beams, self._cell(person), course))
 
-    def _add_ping(
-        self, origin: complex, axis: complex, ping: Scan, range_m: float, person: complex, near_m: float
-    ) -> complex:
-        """Returns the cell in which it heard something on free floor, or 0."""
-        theirs = abs(origin + axis * range_m - person) < PERSON_M
-        pinned = None if theirs else self._reflectors.add(origin, axis, ping.beam_rad / 2, range_m)
-        reach_m = SONAR_CLEARS_M if range_m >= ping.max_m else min(range_m, REACH_M)
-        beam = axis, ping.beam_rad / 2, reach_m / CELL_M, reach_m == range_m and not pinned, reach_m < near_m
-        origin, person = ((point - self.corner) / CELL_M for point in (origin, person))
-        passing = _add_cone(self.odds, self.off_seen_m, origin, *beam, person)
+    def add_ping(self, sensor: str, ping: Ping, person: complex | None, top_speed_m_s: float = 0.0) -> None:
+        self.walls.add(sensor, ping)
+        origin, axis, half_rad, range_m = ping
+        theirs = person is not None and abs(origin + axis * range_m - person) < PERSON_M
+        pinned = None if theirs else self._reflectors.add(ping)
+        reach_m = SONAR_CLEARS_M if range_m == math.inf else min(range_m, REACH_M)
+        echo = reach_m == range_m and not pinned, reach_m < NEAR_M + NEAR_S * top_speed_m_s
+        beam = self._cell(origin), axis, half_rad, reach_m / CELL_M
+        self._pass(sensor, _add_cone(self.odds, self.off_seen_m, *beam, *echo, self._cell(person)))
         if pinned:
             columns, rows = self._cells(np.array([pinned]))
             self.odds[rows, columns] = MOST_ODDS
-        return passing
+
+    def _pass(self, sensor: str, cell: complex) -> None:
+        """The sensor has heard something on free floor there, or at 0 nothing."""
+        self.passing.pop(sensor, None)
+        if cell:
+            self.passing[sensor] = self.corner + cell * CELL_M
+
+    def _cell(self, point: complex | None) -> complex:
+        """Column + i row. No point is far off the map."""
+        return complex(-10 * CELLS) if point is None else (point - self.corner) / CELL_M
 
     def _off_seen_m(self, part: slice) -> Floats:
         doubts_m = BRIDGED_SDS * (self.trail.sds_m[part] - SEEN_SD_M).clip(0)

@@ -1,0 +1,1 @@
+"""What stands still round the base, as the range sensors have it."""

@@ -20,8 +20,6 @@ WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
 """A new echo this far from its side, and within this angle of ahead, is passed at about this speed."""
 PATIENCE_S = 1.5
 """How long the base waits for a new echo straight ahead, before it takes a way round."""
-CLOSING_M_S = 0.4
-"""Somebody whom the camera shows coming nearer this fast is slowed for, since they may not step aside."""
 
 
 class Courtesy:
@@ -36,12 +34,9 @@ class Courtesy:
         floor = self._floor
         if floor.map.by_laser:
             return _least([(legs.place, legs.velocity) for legs in floor.passers], path, motion)
-        oncoming = [
-            (place, velocity)
-            for place, velocity in floor.company.courses.tolist()
-            if (velocity * cmath.rect(1, -cmath.phase(motion.at - place))).real > CLOSING_M_S
-        ]
-        return min(_least(oncoming, path, motion), self._by_new_echoes_m_s(path, motion))
+        return min(
+            _least(floor.company.oncoming(motion.at), path, motion), self._by_new_echoes_m_s(path, motion)
+        )
 
     def _by_new_echoes_m_s(self, path: Floats, motion: Motion) -> float:
         top_m_s, limits, unturn = math.inf, motion.limits, cmath.rect(1, -motion.heading_rad)

@@ -11,8 +11,8 @@ from heeler_robot.following.mapping.ping import Ping
 from heeler_robot.following.people.floor_track import nearest_pairs
 from heeler_robot.following.people.person_filter import LEGS_M, Measured, PersonFilter
 
-RANGE_SD_SHARE, ACROSS_SD_M = 0.25, 0.1
-"""Of a place from the camera. Their height is not known, and the detector's look may cut their head off."""
+RANGE_SD_SHARE, ACROSS_SD_M = 0.18, 0.1
+"""Of a place from the camera. Their height is not known, and a near one's head is out of the picture."""
 ECHO_SD_M, BEAM_SD_SHARE = 0.07, 0.7
 """Of an echo: along its beam, and across it as a share of half the beam's width."""
 UNKNOWN_SD_M = 10.0
@@ -25,6 +25,9 @@ HEARD_WITHIN_M = 2.0
 """Where a ping that passes through somebody counts."""
 STILL_M_S = 0.3
 """A velocity of this size is half noise."""
+ONCOMING_M_S, ONCOMING_SDS, SETTLED_SD_M_S = 0.4, 2.5, 0.4
+"""Somebody who nears this fast may not step aside. Until their velocity's spread has settled to the last
+figure, so many times the excess is added."""
 REMEMBERED_S = 2.5
 """From when the camera last showed them. After that, sonar alone may be following a doorpost."""
 NEAR_M, WALK_M_S, MOST_M = 0.6, 1.2, 0.9
@@ -76,6 +79,17 @@ class Company:
     def courses(self) -> Floats:
         """For each who is still followed, a row of their place and their velocity."""
         return np.array([one.expected(self._now_s) for one in self._followed()], complex).reshape(-1, 2)
+
+    def oncoming(self, robot: complex) -> list[tuple[complex, complex]]:
+        """The place and velocity of each who may be walking toward that point, at the worst."""
+        found = []
+        for one in self._followed():
+            place, velocity = one.expected(self._now_s)
+            toward = cmath.rect(1, cmath.phase(robot - place))
+            velocity += toward * ONCOMING_SDS * max(one.course.velocity_sd_m_s - SETTLED_SD_M_S, 0)
+            if (velocity / toward).real > ONCOMING_M_S:
+                found.append((place, velocity))
+        return found
 
     def see(self, places: list[complex], camera: complex, now_s: float) -> None:
         self.shown, self._now_s = places, now_s

@@ -62,6 +62,11 @@ class PersonFilter:
         (xx, xy), (_, yy) = self._predicted(at_s - self.seen_at_s)[1][:2, :2].tolist()
         return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))
 
+    @property
+    def velocity_sd_m_s(self) -> float:
+        """In the direction in which it is greatest."""
+        return math.sqrt(np.linalg.eigvalsh(self._covariance[2:, 2:])[-1])
+
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Places and velocities that they may have had when they were last seen."""
         states = self._mean + rng.standard_normal((count, 4)) @ np.linalg.cholesky(self._covariance).T

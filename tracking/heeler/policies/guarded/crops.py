@@ -14,14 +14,17 @@ from heeler.types.frame import Frame
 
 NARROW_PX, WIDE_PX, ACROSS_PX = (128, 128), (192, 160), (320, 160)
 """The width and height of a look at one person, at them and their neighbours, and at all who may cross."""
-SURVEY_AREA_PX = 256 * 192
+SURVEY_AREA_PX, CROWD_AREA_PX = 256 * 192, 320 * 224
+"""Of a look at the whole frame, and of one that has to follow everybody in it."""
 
 
-def survey(detector: PersonDetector, frame: Frame, rows: Box | None = None) -> tuple[Box, People]:
+def survey(
+    detector: PersonDetector, frame: Frame, rows: Box | None = None, area_px: int = SURVEY_AREA_PX
+) -> tuple[Box, People]:
     """The whole frame, or only those rows of it, and the people who are large enough to be found there."""
     whole = Box(0, 0, *frame.size)
     band = (rows and whole.intersection(rows._replace(x=0, w=whole.w))) or whole
-    return _detect(detector, frame, band, min(math.sqrt(SURVEY_AREA_PX / band.area), 2.0))
+    return _detect(detector, frame, band, min(math.sqrt(area_px / band.area), 2.0))
 
 
 def look_near(

@@ -14,7 +14,7 @@ from heeler.people.belief import People
 from heeler.people.crowd import Crowd
 from heeler.people.gallery import MOST_EVIDENCE, EmbeddingGallery
 from heeler.people.seen_person import SeenPerson
-from heeler.policies.guarded.crops import ACROSS_PX, NARROW_PX, WIDE_PX, look_near, survey
+from heeler.policies.guarded.crops import ACROSS_PX, CROWD_AREA_PX, NARROW_PX, WIDE_PX, look_near, survey
 from heeler.policies.guarded.hypotheses import Hypotheses
 from heeler.policies.guarded.tuning import TUNING
 from heeler.types.arrays import Floats
@@ -173,12 +173,15 @@ class Lookout:
         crowd, now_s, turn = self.crowd, frame.captured_at_s, self._misses % (len(ZOOMS) + 1)
         if not hint and (likeliest := crowd.likeliest) and likeliest.chance > TUNING.possible:
             expected = likeliest.predicted(now_s)
+        if turning and self.in_company(now_s):
+            # A look that cut a near person's head off would put them far away, or miss them.
+            return survey(detector, frame, area_px=CROWD_AREA_PX)
         if turning and self._misses and crowd.last_target:
             # They come back anywhere across the picture, at about the height that they left it or smaller.
             return survey(detector, frame, crowd.last_target[1].grown(1.15) if turn else None)
         if expected.share_in(frame.size) < 0.2 or turn == len(ZOOMS):
             return survey(detector, frame)
-        if self.at_risk or (turning and self.in_company(now_s)):
+        if self.at_risk:
             size_px = WIDE_PX if hint else ACROSS_PX
         else:
             size_px = ACROSS_PX if self._rounds.due(now_s) else NARROW_PX

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from heeler.types.arrays import Floats
+from heeler_robot.bases.base import Pose
 from heeler_robot.following.controller import Motion
 from heeler_robot.following.easing import BRAKING_SHARE, stopping_m_s
 from heeler_robot.following.floor import Floor
@@ -18,6 +19,8 @@ PASSER_BY_M, PASSER_BY_SIDE_M = 0.45, 0.1
 """From the base's nose to an echo on its path, and from its side to where that path ends."""
 WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
 """A new echo this far from its side, and within this angle of ahead, is passed at about this speed."""
+NEIGHBOUR_GAIN_PER_S, NEIGHBOUR_M_S = 2.0, 0.3
+"""Among people, the speed for each metre between the base and the nearest echo, and the least of that."""
 PATIENCE_S = 1.5
 """How long the base waits for a new echo straight ahead, before it takes a way round."""
 
@@ -34,9 +37,16 @@ class Courtesy:
         floor = self._floor
         if floor.map.by_laser:
             return _least([(legs.place, legs.velocity) for legs in floor.passers], path, motion)
-        return min(
-            _least(floor.company.oncoming(motion.at), path, motion), self._by_new_echoes_m_s(path, motion)
-        )
+        oncoming_m_s = _least(floor.company.oncoming(motion.at), path, motion)
+        return min(oncoming_m_s, self._by_new_echoes_m_s(path, motion), self._by_neighbours_m_s(motion))
+
+    def _by_neighbours_m_s(self, motion: Motion) -> float:
+        """Somebody right beside the base is out of the picture, and one step from its path."""
+        if not self._floor.company.in_the_open:
+            return math.inf
+        seen = self._floor.returns.points(Pose(motion.at.real, motion.at.imag, motion.heading_rad), 1.0)
+        gap_m = abs(seen[seen.real > 0]).min(initial=math.inf) - motion.limits.radius_m
+        return max(NEIGHBOUR_GAIN_PER_S * gap_m, NEIGHBOUR_M_S)
 
     def _by_new_echoes_m_s(self, path: Floats, motion: Motion) -> float:
         top_m_s, limits, unturn = math.inf, motion.limits, cmath.rect(1, -motion.heading_rad)

@@ -50,6 +50,10 @@ class Easing:
         self._settings = settings
         self.halt()
 
+    @property
+    def advancing(self) -> bool:
+        return self._speed_m_s > 0
+
     def halt(self) -> None:
         self._speed_m_s = self._acceleration_m_s2 = self.turn_rad_s = 0.0
         self._halted = True

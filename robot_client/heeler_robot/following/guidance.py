@@ -113,6 +113,8 @@ class Guidance:
         place, last = self._search.place_before(DRAGGED_S), self._last
         self._search.cancel()
         if place is not None and last and last.sighting and now_s - last.at_s < DRAGGED_S / 2:
+            if self.floor.person:
+                self.floor.company.adopt(self.floor.person)
             self.floor.forget_person()
             self.floor.person = PersonFilter(place, DRAGGED_SD_M, last.at_s)
             self._last = last._replace(sighting=last.sighting._replace(bearing_rad=0.0))

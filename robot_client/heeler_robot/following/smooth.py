@@ -37,7 +37,8 @@ REACH_M, SURE_RETURN_M, NEAR_RETURNS = 3.5, 0.35, 24
 """A raw return within the second is an obstacle where it seems to be, since the beam is still narrow."""
 FACING_SHARE = 0.6
 """Of the person's direction in the last aim of a search. More swings the base on into a wall."""
-CREEP_M_S = 0.02
+CREEP_M_S, SETTING_OFF_M_S = 0.02, 0.08
+"""The base stops under the first speed, and does not start again for less than the second."""
 SUDDEN_M_S = 0.3
 """A base this much too fast for a passer-by brakes at once, without easing into it."""
 ROLLING_M_S, BRAKING_LOOKAHEAD_M = 0.5, 0.5
@@ -98,7 +99,8 @@ class SmoothController:
         if top_m_s < CREEP_M_S:
             return Steering(easing.turn(facing.turn_rad_s, motion), CROSSING, path)
         now = self._situation(way, min(top_m_s, goal.top_speed_m_s), goal, motion)
-        if by_person_m_s(now, now.at, cmath.rect(1, now.heading_rad), now.watch) < CREEP_M_S:
+        least_m_s = CREEP_M_S if self._easing.advancing else SETTING_OFF_M_S
+        if by_person_m_s(now, now.at, cmath.rect(1, now.heading_rad), now.watch) < least_m_s:
             return Steering(easing.drive(facing, motion), CLOSE, path)
         near = near[abs(near - motion.at).argsort()[:NEAR_RETURNS]]
         aims, returns, near = (each - way.origin for each in (_extended(way.path, goal), returns, near))

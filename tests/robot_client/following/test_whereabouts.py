@@ -85,5 +85,5 @@ def test_a_laser_base_yields_to_somebody_who_walks_toward_its_path_and_not_away(
     for step in range(11):
         play(floor, step, 3.5 + 0j, 1 + 1.3j + stride * (step - 10))
     motion = Motion(0j, 0.0, Velocity(1.0, 0.0), PIONEER_LIMITS, 0.1)
-    top_m_s = Courtesy(floor).yielding_m_s(np.linspace(0, 3, 21, dtype=complex), np.empty(0), motion)
+    top_m_s = Courtesy(floor).yielding_m_s(np.linspace(0, 3, 21, dtype=complex), motion)
     assert (top_m_s < 1.0) is yields

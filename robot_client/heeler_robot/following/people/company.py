@@ -108,6 +108,10 @@ class Company:
             walker.shown_at_s, walker.silences = now_s, 0
         self.discs = [one.disc(now_s) for one in self._walkers]
 
+    def adopt(self, course: PersonFilter) -> None:
+        """Somebody who was taken for the target is not."""
+        self._walkers.append(_Walker(course, course.seen_at_s))
+
     def hear(self, ping: Ping, at_s: float) -> bool:
         """Whether a sonar's echo is from one of those who are followed."""
         origin, axis, half_rad, range_m = ping

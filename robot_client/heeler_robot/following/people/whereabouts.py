@@ -13,7 +13,8 @@ from heeler_robot.following.mapping.ping import Ping
 from heeler_robot.following.people.legs import Legs
 from heeler_robot.following.people.person_filter import LEGS_M, SLOW_M_S, PersonFilter
 
-PARTICLES = 400
+PARTICLES = 1200
+"""With a third as many, one misleading echo leaves none near the person."""
 BEND_SD_PER_M, BEND_M = 0.9, 1.2
 """The spread of a walk's curvature, and the distance over which it changes."""
 COURSE_LAG_S, BEND_SHARE = 0.3, 0.6
@@ -24,23 +25,23 @@ SLOWING_SHARE = 0.15
 """Of those who go out of view, so many were just stopping."""
 NOTICED_S = 0.3
 """The tracker takes about this long to find somebody who is in plain view."""
-SHOULDER_M = 0.25
+SHOULDER_M = 0.33
 HIDDEN_FOR_S = 2.0
 """How long a particle keeps its guess at whether an unmapped wall hides it."""
-SONAR_FINDS_M, SONAR_MISSES, ECHO_ODDS, ECHO_SD_M = 2.8, 0.35, 6.0, 0.12
+SONAR_FINDS_M, SONAR_MISSES, ECHO_ODDS, ECHO_SD_M = 2.8, 0.25, 6.0, 0.12
 """How far sonar hears a person and how often it fails to, and what an echo that nothing else explains
 says for a place on its arc."""
 LEGS_ODDS, LEGS_SD_M, SEEN_THROUGH = 15.0, 0.13, 0.05
 """The same for a pair of legs in a laser's scan, and what is left of a place that a beam passes through."""
 BODY_ODDS, BODY_SD_M = 10.0, 0.3
 """And for a body in the picture that nobody has identified."""
-ANOTHERS_ODDS = 0.3
-"""The same for an echo that a bystander explains."""
 SURE_CHANCE = 0.75
 """From which a return is taken to be theirs."""
-CROWDED_SHARE, CROWDED_SWERVES_PER_S, CROWDED_ECHO_ODDS = 0.08, 0.5, 3.0
-"""Among people it is one of them, and not a wall, that hides the person, who swerves more often; and an
-echo may be anybody's."""
+CROWDED_SHARE, CROWDED_SWERVES_PER_S = 0.08, 0.5
+"""Among people it is one of them, and not a wall, that hides the person, who swerves more often."""
+TURN_EFFORT, CHANGE_EFFORT = 0.15, 1.5
+"""What a look loses for each radian of turn, and for differing from the last choice. With less of the second
+the base wavers between two sides."""
 BLOCKED_PER_S, NEAREST_M = 12.0, 0.55
 """How fast a particle fades inside an obstacle, or this near the base."""
 
@@ -63,6 +64,8 @@ class Whereabouts:
         """A particle is hidden unless the chance of a clear line to it is more than this."""
         self._weights = np.full(PARTICLES, 1 / PARTICLES)
         self._exposed = np.ones(PARTICLES, bool)
+        self._chosen = 0j
+        """From the base to where it last chose to look."""
         self._faced_s: Floats = np.zeros(PARTICLES)
         """For how long each has been in plain view."""
 
@@ -101,13 +104,16 @@ class Whereabouts:
         return float(self._weights @ (abs(self._places - place) < within_m))
 
     def likeliest(self, robot: complex, heading_rad: float, half_view_rad: float) -> complex:
-        """The middle of those whom the best turn on the spot would show."""
+        """The middle of those whom the best turn on the spot would show. It holds to its last choice."""
         ways = (self._places - robot) / (abs(self._places - robot) + 1e-9)
         turns_rad = np.linspace(-math.pi, math.pi, 24, endpoint=False)
         shown = (ways * np.exp(-1j * (heading_rad + turns_rad))[:, None]).real > math.cos(half_view_rad)
         weights = self._weights * (self._exposed + 0.05)
-        weights = weights * shown[(shown @ weights / (1 + 0.3 * abs(turns_rad))).argmax()]
-        return complex(weights @ self._places / weights.sum())
+        changes_rad = abs(np.angle(np.exp(1j * (heading_rad + turns_rad)) * self._chosen.conjugate()))
+        efforts = 1 + TURN_EFFORT * abs(turns_rad) + CHANGE_EFFORT * changes_rad.clip(max=1)
+        weights = weights * shown[(shown @ weights / efforts).argmax()]
+        self._chosen = complex(weights @ self._places / weights.sum()) - robot
+        return robot + self._chosen
 
     def advance(self, floor: LocalMap, robot: complex, at_s: float, *, crowded: bool) -> None:
         step_s, rng = min(max(at_s - self._at_s, 0.0), 0.5), self._rng
@@ -158,9 +164,8 @@ class Whereabouts:
         )
         mapped = (floor.obstacles(origin, range_m + ECHO_SD_M) - origin) / axis
         explained = ((abs(mapped) > range_m - ECHO_SD_M) & (abs(np.angle(mapped)) < half_rad)).any()
-        echo_odds = 1.0 if explained else CROWDED_ECHO_ODDS if self.crowded else ECHO_ODDS
         on_arc = np.exp(-(((fronts_m - range_m) / ECHO_SD_M) ** 2) / 2)
-        on_arc *= ANOTHERS_ODDS if anothers else echo_odds
+        on_arc *= 1.0 if explained or anothers else ECHO_ODDS
         odds = np.where(fronts_m < range_m, SONAR_MISSES, 1.0) + on_arc * (self._faced_s < 2 * NOTICED_S)
         self._weigh(np.where(inside & self._exposed, odds, 1.0))
         return bool(self._weights @ (inside & (on_arc > 1)) > SURE_CHANCE)

@@ -57,7 +57,7 @@ AT_HEEL_M, FACE_OPENNESS, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
 FACE_WEIGHT = 2.0
 """And at any gap, facing it counts so many times as much as facing a body."""
 
-STANDING_M_S, BODY_OUTLINE = 0.5, 0.19 * np.exp(1j * np.linspace(0, math.tau, 6, endpoint=False))
+STANDING_M_S, BODY_OUTLINE = 0.4, 0.19 * np.exp(1j * np.linspace(0, math.tau, 6, endpoint=False))
 """The path goes round somebody who is slower than this. The trials alone avoid a faster one."""
 MEETING_M_S, MEETING_S = 1.0, 1.5
 """They are taken to be where the base would meet them at this speed, but no later than that."""

@@ -30,11 +30,5 @@ def head_misfit(head: Box, body: Box) -> float:
     return max(across, down / 1.6, -down / 0.9, (size - 1) / 2, (1 / size - 1) / 1.6)
 
 
-def share_inside(box: Box, other: Box) -> float:
-    """How much of `box` lies in `other`, from 0 to 1."""
-    shared = box.intersection(other)
-    return shared.area / box.area if shared else 0.0
-
-
 def shifted(box: Box, dx: float, dy: float) -> Box:
     return Box(box.x + dx, box.y + dy, box.w, box.h)

@@ -4,7 +4,6 @@ import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler.types.box import Box
-from heeler_server.identity.anatomy import share_inside
 from heeler_server.identity.measurement import Measurement, assign
 from heeler_server.identity.survey import Seen
 from heeler_server.identity.tracks import PersonTrack
@@ -53,7 +52,7 @@ def associate(tracks: list[PersonTrack], seen: Seen, watched: PersonTrack | None
             # The target may be hidden behind anybody, and come out as they leave.
             mixable = track is not watched or _is_crowded(track, measurement, crowded)
             track.extend(measurement, clean=clean and not (mixable and _has_jumped(track, measurement)))
-        elif any(share_inside(track.trail.head, region) > 0.5 for region in seen.regions):
+        elif any(track.trail.head.share_inside(region) > 0.5 for region in seen.regions):
             track.misses += 1
     kept = [t for t in tracks if t.trail.unseen_s <= TUNING.memory_s * (1 if t.misses > 1 else 3)]
     kept += [
@@ -64,7 +63,7 @@ def associate(tracks: list[PersonTrack], seen: Seen, watched: PersonTrack | None
 
 def _is_crowded(track: PersonTrack, measurement: Measurement, places: dict[PersonTrack, Box]) -> bool:
     box = measurement.box
-    near = (share_inside(box, place.grown(1.5)) for other, place in places.items() if other is not track)
+    near = (box.share_inside(place.grown(1.5)) for other, place in places.items() if other is not track)
     return max([track.measurement.hidden, *near]) > TUNING.hidden_share
 
 
@@ -76,7 +75,7 @@ def _has_jumped(track: PersonTrack, measurement: Measurement) -> bool:
 
 def _is_merged(other: PersonTrack, measurement: Measurement) -> bool:
     """Whether somebody in like colours has just vanished into this box, which may now be theirs."""
-    inside = other.trail.unseen_s < TUNING.doubt_s and share_inside(other.trail.body, measurement.box) > 0.6
+    inside = other.trail.unseen_s < TUNING.doubt_s and other.trail.body.share_inside(measurement.box) > 0.6
     return inside and other.age_s > TUNING.doubt_s and _by_colours(other, measurement) == 1
 
 

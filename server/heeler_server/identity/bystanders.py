@@ -10,7 +10,6 @@ import numpy as np
 from heeler.filtering.motion import carried
 from heeler.types.arrays import Image, Warp
 from heeler.types.box import Box
-from heeler_server.identity.anatomy import share_inside
 from heeler_server.identity.appearance_evidence import BYSTANDER_VIEWS, LearnedLooks, Likeness, View
 from heeler_server.identity.measurement import Measurement, OfferedImage
 from heeler_server.identity.tracks import PersonTrack
@@ -74,7 +73,7 @@ class Bystanders:
         at_s = target.measurement.picture.at_s
 
         def nearness(track: PersonTrack) -> float:
-            return share_inside(track.measurement.box, target.measurement.box.grown(2))
+            return track.measurement.box.share_inside(target.measurement.box.grown(2))
 
         def is_due(track: PersonTrack) -> bool:
             rejection = self._present.get(track)
@@ -155,7 +154,7 @@ class Keyframe:
         """Whether the same picture was in the same place then, as a poster is."""
         part = measurement.box.intersection(measurement.picture.bounds)
         then = part and carried(part, np.linalg.pinv(self._warp))
-        if not (part and then) or share_inside(then, self._target.box) > TUNING.hidden_share:
+        if not (part and then) or then.share_inside(self._target.box) > TUNING.hidden_share:
             return False
         matches = cv2.matchTemplate(
             _thumbnail(self._picture, then.grown(1.5), 36),
@@ -179,4 +178,4 @@ def _is_beside(other: Measurement, target: Measurement) -> bool:
         return False
     if other.face and target.face and other.face_quality >= TUNING.clear_face:
         return True
-    return max(share_inside(other.box, target.box), share_inside(target.box, other.box)) < 0.6
+    return max(other.box.share_inside(target.box), target.box.share_inside(other.box)) < 0.6

@@ -12,7 +12,6 @@ from heeler.types.detection import Kind
 from heeler.types.estimate import State
 from heeler.types.lock import LockState
 from heeler.types.messages import Offer
-from heeler_server.identity.anatomy import share_inside
 from heeler_server.identity.appearance_evidence import View
 from heeler_server.identity.bystanders import Bystanders, Keyframe
 from heeler_server.identity.framing import Framing, best_reading, kind_of
@@ -270,7 +269,7 @@ class TargetBelief:
 
         box, measured = self.framing.box_of(measurement)
         # Arms may be raised, so a box that has only just left the top of the body is given one more answer.
-        on_body = claim.box is not None and share_inside(claim.box, measurement.box) > TUNING.same_box
+        on_body = claim.box is not None and claim.box.share_inside(measurement.box) > TUNING.same_box
         spared, self._last_fit = claim.weight == 1 and on_body and self._last_fit > TUNING.on_it, fit
         if not measured and (spared or fit > TUNING.on_it - TUNING.off_it * claim.weight):
             return claim.borne_out(track, certain and clear)  # the robot's box is better than a guess
@@ -376,4 +375,4 @@ class TargetBelief:
 def _are_two(one: PersonTrack, other: PersonTrack) -> bool:
     """A detector may report part of a person as well as the whole."""
     first, second = one.measurement.box, other.measurement.box
-    return max(share_inside(first, second), share_inside(second, first)) < 0.8
+    return max(first.share_inside(second), second.share_inside(first)) < 0.8

@@ -8,7 +8,7 @@ import numpy as np
 from heeler.types.box import Box
 from heeler.types.box_offset import BoxOffset
 from heeler.types.detection import Detection, Kind
-from heeler_server.identity.anatomy import head_misfit, head_on, share_inside, shifted
+from heeler_server.identity.anatomy import head_misfit, head_on, shifted
 from heeler_server.identity.measurement import Measurement, OfferedImage
 from heeler_server.identity.tuning import TUNING
 
@@ -20,7 +20,7 @@ def kind_of(box: Box, measurement: Measurement) -> tuple[float, Kind]:
     """How well `box` fits a part of this measurement, and which part."""
     readings = [(0.0, Kind.OBJECT)]
     if face := measurement.face:
-        inside = max(share_inside(face.box, box), share_inside(box, face.box)) > TUNING.same_box
+        inside = max(face.box.share_inside(box), box.share_inside(face.box)) > TUNING.same_box
         if inside and face.box.area > box.area / (10 if box.h < 1.6 * box.w else 4):
             readings.append((TUNING.same_box + face.box.overlap(box) / 2, Kind.FACE))
         elif inside and not measurement.body and head_misfit(face.box, box) < 1:
@@ -149,7 +149,7 @@ def best_reading(box: Box, measurements: Sequence[Measurement]) -> tuple[Measure
     if fit >= TUNING.same_box:
         return measurement, kind
     for other in measurements:  # unless it has a person's shape, and somebody is in the way
-        in_the_way = other.body and not other.is_object and share_inside(box, other.box) > TUNING.hidden_share
+        in_the_way = other.body and not other.is_object and box.share_inside(other.box) > TUNING.hidden_share
         if in_the_way and box.h > max(2 * box.w, 0.4 * other.box.h):
             return None, Kind.BODY
     return None, Kind.OBJECT

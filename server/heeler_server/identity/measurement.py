@@ -15,7 +15,7 @@ from heeler.networks.reid import crop
 from heeler.types.arrays import Floats, Image
 from heeler.types.box import Box
 from heeler.types.detection import Detection, Kind
-from heeler_server.identity.anatomy import chest_under, head_misfit, head_on, share_inside, shifted
+from heeler_server.identity.anatomy import chest_under, head_misfit, head_on, shifted
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision import Vision
 from heeler_server.vision.built_in import ColourEmbedder
@@ -98,14 +98,14 @@ class Measurement:
         picture, part = self.picture, self.head if self.face else self.box.grown(0.6)
         beside = [shifted(part, side * 1.4 * part.w, 0) for side in (-1, 1)]
         mine = picture.colours(part)
-        cosines = [float(mine @ picture.colours(b)) for b in beside if share_inside(b, picture.bounds) > 0.2]
+        cosines = [float(mine @ picture.colours(b)) for b in beside if b.share_inside(picture.bounds) > 0.2]
         return ColourEmbedder.cosines.likeness(min(cosines, default=0)) < TUNING.even_clothes + TUNING.margin
 
     @cached_property
     def chest_colours(self) -> Floats:
         """For an object, or a face at the foot of the frame, those of all that there is."""
         chest = chest_under(self.head)
-        if self.is_object or share_inside(chest, self.picture.bounds) < 0.15:
+        if self.is_object or chest.share_inside(self.picture.bounds) < 0.15:
             return self.picture.colours(self.box.grown(0.8) if self.is_object else self.head)
         return self.picture.colours(chest)
 

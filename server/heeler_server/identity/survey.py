@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from heeler.types.box import Box
 from heeler.types.detection import Detection
-from heeler_server.identity.anatomy import head_on, share_inside
+from heeler_server.identity.anatomy import head_on
 from heeler_server.identity.measurement import Measurement, OfferedImage, attach
 from heeler_server.identity.tuning import TUNING
 from heeler_server.vision.own_detector import OwnDetector
@@ -73,7 +73,7 @@ class Survey:
             large_enough = focus.body.h * wide_zoom > TUNING.body_px / 2
             if visible is None or (wide and large_enough and prospect is not Prospect.NEW):
                 continue
-            if not any(share_inside(visible.grown(1.1), region) > 0.8 for region in regions):
+            if not any(visible.grown(1.1).share_inside(region) > 0.8 for region in regions):
                 region, zoom = _near_look(visible, picture)
                 found = _bodies_in(picture, region, zoom)
                 cut_off += [body for body in found if _is_cut(body.box, region, bounds)]
@@ -146,7 +146,7 @@ def _heads_to_search(
     searched: list[Box] = []
     for head in heads + guesses[: FACE_LOOKS + 1]:
         large = head.side * picture.scale >= least_px
-        if large and not any(share_inside(head, other.grown(2)) > 0.8 for other in searched):
+        if large and not any(head.share_inside(other.grown(2)) > 0.8 for other in searched):
             searched.append(head)
     return searched
 
@@ -161,4 +161,4 @@ def _hidden(measurement: Measurement, bodies: list[Detection]) -> float:
         and other.score >= TUNING.sure_body
         and other.box.y + other.box.h > box.y + 0.95 * box.h
     )
-    return min(sum(share_inside(box, other) for other in in_front), 1.0)
+    return min(sum(box.share_inside(other) for other in in_front), 1.0)

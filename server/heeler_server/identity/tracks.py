@@ -124,6 +124,8 @@ class PersonTrack:
         if not clean or self.misses:
             self.unmissed_since_s = measurement.picture.at_s
             self.body_looks = self.face_looks = None
+        elif measurement.is_sure and not self.was_sure:
+            self.body_looks = None  # It was taken from a faint box, which may have held little of them.
         self.measurement, self.misses = measurement, 0
         self.was_sure |= measurement.is_sure
 

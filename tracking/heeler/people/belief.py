@@ -85,7 +85,7 @@ class IdentityBelief:
         for box, own, parents in zip(boxes, colours, links.T, strict=True):
             person = _heir(earlier, parents, SeenPerson(box, own, now_s, now_s, False), reachable)
             new, real = max(1 - float(parents.sum()), 0.0), min(people[box] / SURE_SCORE, 1.0)
-            inside = [part.area / box.area if (part := box.intersection(one)) else 0.0 for one in predicted]
+            inside = [box.share_inside(one) for one in predicted]
             arrives = RETURNING * astray * self._size_fit(box, now_s) + SPLITS * float(chances @ inside)
             person.chance = float(parents @ (chances / existence)) + new * real * arrives
             person.chance += OVERLOOKED * astray * (not person.is_bystander)
@@ -137,8 +137,7 @@ class IdentityBelief:
         for other in [one for one in self.absent if one.existence > 0.3 > one.chance / one.existence]:
             box = other.predicted(now_s)
             for person in self.present:
-                part = box.intersection(person.box)
-                if part and part.area > box.area / 2 and box.h > 0.75 * person.box.h:
+                if box.share_inside(person.box) > 0.5 and box.h > 0.75 * person.box.h:
                     swapped = SWAPS * other.existence * person.chance
                     person.chance, other.chance = person.chance - swapped, other.chance + swapped
                     person.merged, person.merged_at_s = True, now_s

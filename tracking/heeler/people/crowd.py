@@ -43,8 +43,8 @@ class Crowd(IdentityBelief):
 
     def covered(self, person: SeenPerson) -> float:
         """The most of their box that another's takes up."""
-        parts = (person.box.intersection(other.box) for other in self.present if other is not person)
-        return max((part.area / person.box.area for part in parts if part), default=0.0)
+        others = (one.box for one in self.present if one is not person)
+        return max(map(person.box.share_inside, others), default=0.0)
 
     def others(self, now_s: float) -> list[Box]:
         """Those of a recent look who are surely people, and not the target."""

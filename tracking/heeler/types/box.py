@@ -55,6 +55,11 @@ class Box(NamedTuple):
         shared = self.intersection(other)
         return shared.area / math.sqrt(self.area * other.area) if shared else 0.0
 
+    def share_inside(self, other: "Box") -> float:
+        """How much of it lies in `other`, from 0 to 1."""
+        shared = self.intersection(other)
+        return shared.area / self.area if shared else 0.0
+
     def at_sides(self, width_px: float, margin_px: float) -> tuple[bool, bool]:
         """Whether it comes that near the left side of an image so wide, and the right."""
         return self.x < margin_px, self.x + self.w > width_px - margin_px

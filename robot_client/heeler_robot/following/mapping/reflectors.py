@@ -1,4 +1,4 @@
-"""Table legs, corners and doorposts, pinned down by sonar.
+"""Table legs, corners and doorposts, pinned down by sonar (after Wijk and Christensen, 2000).
 
 One ping gives a range to a centimetre, and a bearing only to the width of its beam. The arcs of several,
 from different places, cross at whatever answered them all.

@@ -56,8 +56,7 @@ class FollowedPerson:
     def shown(self, frame: Frame, body: Box, people: People) -> None:
         """The server has found the person among `people`. Keep what the lookout needs if the link fails."""
         self.lookout.recognised(frame, body, people)
-        shared = (body.intersection(other) for other in people if other != body)
-        clear = all(part is None or part.area <= TUNING.covered * body.area for part in shared)
+        clear = all(body.share_inside(other) <= TUNING.covered for other in people if other != body)
         if clear and self._keeping.due(frame.captured_at_s):
             self.lookout.gallery.keep(frame.image, body)
 

@@ -95,6 +95,12 @@ class Floor:
         """Whether whoever the camera last showed could be the target, by where they appeared."""
         return self.whereabouts is None or (self._chance > 0 and self.reachable)
 
+    @property
+    def silent_m(self) -> float:
+        """Among people, how far round the base sonar hears nothing but them. Otherwise 0."""
+        by_sonar = self.returns.covers_ahead and not self.map.by_laser
+        return self.company.open_m if by_sonar and self.company.in_the_open else 0.0
+
     def roll(self, robot: complex, step_s: float) -> None:
         self.map.roll(robot, step_s, self.company.discs)
         self.company.survey(self.map.obstacles(robot, WALLS_M), robot)

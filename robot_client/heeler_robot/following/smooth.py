@@ -91,8 +91,7 @@ class SmoothController:
         returns = self._returns(goal, motion)
         near = returns[abs(returns - motion.at) < SURE_RETURN_M]
         goal = goal._replace(place=goal.place + LEAD_S * goal.velocity * (not goal.searching))
-        company = self._floor.company
-        people, open_m = company.courses, company.open_m * company.in_the_open
+        people, open_m = self._floor.company.courses, self._floor.silent_m
         way = plan(self._floor.map, np.append(near, _outlines(people, motion)), motion, goal.place, open_m)
         self._path, path = way.path, tuple(way.path.tolist())
         top_m_s = self._courtesy.yielding_m_s(way.path, motion)

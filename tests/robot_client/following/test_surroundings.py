@@ -8,6 +8,8 @@ import pytest
 
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.figure import LOOKS
+from heeler_robot.bases.base import ORIGIN, Scan
+from heeler_robot.following.floor import Floor
 from heeler_robot.following.mapping.local_map import LocalMap
 from heeler_robot.following.mapping.ping import Ping
 from heeler_robot.following.mapping.reflectors import Reflectors
@@ -104,3 +106,32 @@ def test_the_base_passes_somebody_who_stands_in_the_way():
         gaps_m.append(abs(rig.moment.relative(1)))
     assert np.min(gaps_m) > 0.55
     assert 0.75 < rig.place[0] < 1.2  # The person stops dead.
+
+
+def test_the_base_keeps_off_a_wall_that_the_person_brushes():
+    leader = person((0, 3 + 0.7j), (0.1, 3.1 + 0.7j), (3, 6 + 0.7j), (5, 8 + 0.2j), (9, 12 + 0.2j))
+    rig = PilotRig(leader, building=Building(open_plan=True), watchdog_s=0.5, top_m_s=1.5)
+    nearest_m = math.inf
+    for _ in range(120):
+        rig.step(body=True)
+        nearest_m = min(nearest_m, rig.world.robot[0].imag)
+    assert nearest_m > 0.27
+    assert rig.place[0] < 1.3
+
+
+def test_somebody_just_seen_may_be_oncoming_until_they_are_known_to_stand():
+    company = Company()
+    company.see([2 + 0j], 0j, 0.0)
+    assert len(company.oncoming(0j)) == 1
+    for step in range(1, 15):
+        company.see([2 + 0j, 4 - step / 10 + 1j], 0j, step / 10)
+    assert [place.imag for place, _ in company.oncoming(0j)] == pytest.approx([1], abs=0.1)
+
+
+def test_floor_counts_as_open_only_while_sonar_listens():
+    floor = Floor(70)
+    floor.company.see([2 + 1j], 0j, 0.0)
+    floor.roll(0j, 0.1)
+    assert floor.silent_m == 0
+    floor.returns.add(Scan("sonar", ORIGIN, [5.0], 5.0, beam_rad=2 * HALF_BEAM_RAD), ORIGIN, 0.0)
+    assert floor.silent_m > 1

@@ -4,8 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
+from heeler.types.box import Box
+from heeler.types.detection import Detection, Kind
 from heeler_server.identity.camera_motion import CameraMotion
-from heeler_server.identity.measurement import Measurement, OfferedImage
+from heeler_server.identity.measurement import Embedding, Measurement, OfferedImage
+from heeler_server.identity.tracks import PersonTrack
 from support.stage import SIZE, WALL, head_at, scene
 
 
@@ -25,3 +28,19 @@ def test_a_face_that_motion_has_blurred_says_less_against_anybody(sface):
     )
     assert clear.quality_against == pytest.approx(clear.quality, rel=0.1)
     assert blurred.quality_against < 0.6 * clear.quality_against
+
+
+@pytest.mark.parametrize(("first_score", "kept"), [(0.2, False), (0.9, True)])
+def test_looks_taken_from_a_faint_box_do_not_outlast_the_first_sure_one(sface, first_score, kept):
+    first, second = (
+        Measurement(
+            OfferedImage(sface, WALL, SIZE, at_s),
+            Detection(Box(50, 20, 60, 160), score, kind=Kind.BODY),
+            None,
+        )
+        for at_s, score in ((0.0, first_score), (0.2, 0.9))
+    )
+    track = PersonTrack(first)
+    track.body_looks = Embedding(np.ones(4) / 2, 0.0, 1.0)
+    track.extend(second, clean=True)
+    assert (track.body_looks is not None) == kept

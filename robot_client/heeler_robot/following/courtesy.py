@@ -21,6 +21,8 @@ WARY_M, WARY_RAD, WARY_M_S = 0.9, math.radians(70), 0.4
 """A new echo this far from its side, and within this angle of ahead, is passed at about this speed."""
 NEIGHBOUR_GAIN_PER_S, NEIGHBOUR_M_S = 2.0, 0.3
 """Among people, the speed for each metre between the base and the nearest echo, and the least of that."""
+SEPARATION_RAD, SEPARATION_SHARE, SEPARATION_M_S = 1.2, 0.4, 0.5
+"""The base can stop in that share of the gap to anybody within this angle of ahead, down to that speed."""
 PATIENCE_S = 1.5
 """How long the base waits for a new echo straight ahead, before it takes a way round."""
 
@@ -35,10 +37,14 @@ class Courtesy:
     def yielding_m_s(self, path: Floats, motion: Motion) -> float:
         """Call this once a frame."""
         floor = self._floor
+        apart_m_s = _by_separation_m_s(floor.company.courses, motion)
         if floor.map.by_laser:
-            return _least([(legs.place, legs.velocity) for legs in floor.passers], path, motion)
+            return min(
+                apart_m_s, _least([(legs.place, legs.velocity) for legs in floor.passers], path, motion)
+            )
         oncoming_m_s = _least(floor.company.oncoming(motion.at), path, motion)
-        return min(oncoming_m_s, self._by_new_echoes_m_s(path, motion), self._by_neighbours_m_s(motion))
+        heard_m_s = min(self._by_new_echoes_m_s(path, motion), self._by_neighbours_m_s(motion))
+        return min(apart_m_s, oncoming_m_s, heard_m_s)
 
     def _by_neighbours_m_s(self, motion: Motion) -> float:
         """Somebody right beside the base is out of the picture, and one step from its path."""
@@ -62,6 +68,13 @@ class Courtesy:
             in_the_way = aside_m < limits.radius_m + PASSER_BY_SIDE_M or (ahead and self._patience_s > 0)
             top_m_s = min(top_m_s, short_m_s + (not in_the_way) * WARY_M_S)
         return top_m_s
+
+
+def _by_separation_m_s(people: Floats, motion: Motion) -> float:
+    """Anybody ahead may turn into the base's way, whatever their course."""
+    seen = (people[:, 0] - motion.at) * cmath.rect(1, -motion.heading_rad)
+    gap_m = abs(seen[abs(np.angle(seen)) < SEPARATION_RAD]).min(initial=math.inf) - motion.limits.radius_m
+    return max(stopping_m_s(SEPARATION_SHARE * (gap_m - BERTH_M), motion), SEPARATION_M_S)
 
 
 def _least(walkers: list[tuple[complex, complex]], path: Floats, motion: Motion) -> float:

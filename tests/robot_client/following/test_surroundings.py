@@ -8,7 +8,9 @@ import pytest
 
 from heeler_lab.sim.building import Building
 from heeler_lab.sim.figure import LOOKS
-from heeler_robot.bases.base import ORIGIN, Scan
+from heeler_robot.bases.base import ORIGIN, PIONEER_LIMITS, Scan, Velocity
+from heeler_robot.following.controller import Motion
+from heeler_robot.following.courtesy import Courtesy
 from heeler_robot.following.floor import Floor
 from heeler_robot.following.mapping.local_map import LocalMap
 from heeler_robot.following.mapping.ping import Ping
@@ -135,3 +137,14 @@ def test_floor_counts_as_open_only_while_sonar_listens():
     assert floor.silent_m == 0
     floor.returns.add(Scan("sonar", ORIGIN, [5.0], 5.0, beam_rad=2 * HALF_BEAM_RAD), ORIGIN, 0.0)
     assert floor.silent_m > 1
+
+
+@pytest.mark.parametrize(
+    ("bystander", "slowed"), [(1 + 0.9j, True), (2.8 + 0.9j, False), (-0.3 + 1.2j, False)]
+)
+def test_the_base_slows_near_somebody_ahead_who_stands_clear_of_its_path(bystander, slowed):
+    floor = Floor(70)
+    for step in range(15):
+        floor.company.see([bystander], 0j, step / 10)
+    motion = Motion(0j, 0.0, Velocity(1.0, 0.0), PIONEER_LIMITS, 0.1)
+    assert (Courtesy(floor).yielding_m_s(np.linspace(0, 3, 21, dtype=complex), motion) < 1.0) == slowed

@@ -158,9 +158,7 @@ class Lock:
         """
         self._index, tracking = frame.index, estimate.state is State.TRACKING
         if checked and not tracking:
-            self._retracted_at_index = frame.index
-        if checked:
-            self._doubt = None  # "Cannot tell" does not outweigh its own check, as a contradiction does.
+            self._retracted_at_index, self._doubt = frame.index, None
         if estimate.box is None:
             self._unseen_at_index, self._doubt = frame.index, None
 

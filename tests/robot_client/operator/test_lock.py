@@ -145,14 +145,6 @@ def test_a_box_that_the_robots_own_check_has_taken_back_is_not_disputed(sight, d
     assert not states[-1].may_approach
 
 
-@pytest.mark.parametrize(("checked", "state"), [(False, LockState.DISPUTED), (True, LockState.CHOSEN)])
-def test_a_server_that_cannot_tell_does_not_outweigh_the_robots_own_networks(checked, state):
-    rig = Rig(checked=checked).take()
-    rig.run(1, "here")
-    assert rig.run(3, "cannot tell", "self-checked")[-1] is state
-    assert rig.run(1, "contradicted", "self-checked")[-1] is LockState.DISPUTED
-
-
 def test_an_answer_from_before_the_break_does_not_end_it():
     rig = Rig(delay=8).take()
     rig.run(2, "here")

@@ -114,17 +114,3 @@ def test_the_gallery_learns_what_tells_the_target_from_a_look_alike():
     for _ in range(8):
         gallery.add_bystander(view(theirs))
     assert gallery.evidence(view(theirs)) < -2 < 2 < gallery.evidence(view(own))
-
-
-def test_a_distant_view_is_the_upper_part_and_small():
-    class Embedder:
-        def embed(self, picture, boxes):
-            self.picture = picture
-            return np.ones((1, 4)) / 2
-
-    image, gallery, embedder = np.full((240, 480, 3), RED, np.uint8), EmbeddingGallery(), Embedder()
-    image[195:] = BLUE
-    gallery.keep_as_distant(image, Box(100, 40, 100, 200))
-    gallery.embed_one(embedder)
-    assert len(embedder.picture) < 100
-    assert (embedder.picture == RED).all()

@@ -1,9 +1,7 @@
 """How the target looks to the embedding network, against how the people near them do."""
 
 from collections import deque
-from itertools import cycle
 
-import cv2
 import numpy as np
 
 from heeler.networks.reid import ReidEmbedder, crop
@@ -11,8 +9,6 @@ from heeler.types.arrays import Floats, Image
 from heeler.types.box import Box
 
 VIEWS, BYSTANDERS, SHELVED = 30, 30, 4
-DISTANT_SHARES, DISTANT_PX = (0.75, 0.6), 64
-"""How much still shows, in turn, of somebody who has walked further off; and their height then."""
 RIDGE = 0.3
 EVEN_SCORE, ODDS_PER_SCORE, MOST_EVIDENCE = 0.46, 13.0, 6.0
 """From the regression's score to log odds. A logistic fit gives about these, on footage and in walks."""
@@ -29,7 +25,6 @@ class EmbeddingGallery:
         self._bystanders: deque[Floats] = deque(maxlen=BYSTANDERS)
         self._pictures: list[Image] = []
         self._weights: Floats | None = None
-        self._distant_shares = cycle(DISTANT_SHARES)
 
     def __len__(self) -> int:
         return len(self._views)
@@ -42,14 +37,8 @@ class EmbeddingGallery:
         """Keep a picture of the target for later: the first of them, and the latest few."""
         picture = crop(image, body)
         step = max(picture.shape[0] // 256, 1)
-        self._shelve(picture[::step, ::step].copy())
-
-    def keep_as_distant(self, image: Image, body: Box) -> None:
-        """Keep what a camera that looks up would show of them from further off: less, and smaller."""
-        picture = crop(image, body._replace(h=next(self._distant_shares) * body.h))
-        height = min(len(picture), DISTANT_PX)
-        width = max(picture.shape[1] * height // len(picture), 1)
-        self._shelve(cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA))
+        self._pictures.append(picture[::step, ::step].copy())
+        del self._pictures[1 : -(SHELVED - 1)]
 
     def embed_one(self, embedder: ReidEmbedder) -> None:
         """Embed the newest picture kept."""
@@ -77,7 +66,3 @@ class EmbeddingGallery:
             self._weights /= (views[is_target] @ self._weights).mean()
         log_odds = ODDS_PER_SCORE * (float(self._weights @ view) - EVEN_SCORE)
         return min(max(log_odds, -MOST_EVIDENCE), MOST_EVIDENCE)
-
-    def _shelve(self, picture: Image) -> None:
-        self._pictures.append(picture)
-        del self._pictures[1 : -(SHELVED - 1)]

@@ -26,7 +26,7 @@ EMBEDDINGS_PER_S, EMBEDDINGS_IN_A_ROW = 5, 20
 YOUNG_GALLERY = 5
 """With fewer views than this, more are taken sooner."""
 ROUNDS_S = 1.5
-"""Between wide looks while all is calm, embeddings of one bystander, and distant views of the target."""
+"""Between wide looks while all is calm, and between embeddings of one bystander."""
 ZOOMS = 1.0, 1.3, 0.7
 """Of looks in a row that find nobody. The one after these is at the whole frame."""
 COMPANY_S = 3.0
@@ -86,7 +86,6 @@ class Lookout:
         self._embeddings = Allowance(EMBEDDINGS_PER_S, EMBEDDINGS_IN_A_ROW)
         self._rounds = Periodic(ROUNDS_S, hypotheses.seen_at_s)
         self._studies = Periodic(TUNING.check_period_s)
-        self._distancing = Periodic(ROUNDS_S)
         self._checked_at_s = -math.inf
         self._colours: Floats | None = None
         """The target's, when their looks were last learned."""
@@ -159,9 +158,6 @@ class Lookout:
                 crowd.move_target(frame, hint, evidence)
                 return replace(seen, finding=Presence.SUPPORTED)
         elif not self.at_risk and (target := crowd.target(TUNING.certain)):
-            legless = target.box.y + 1.05 * target.box.h > frame.size[1]
-            if turning and legless and self._distancing.due(now_s):
-                self.gallery.keep_as_distant(frame.image, target.box)
             self._study(embedder, frame, target)
         elif (suspect := crowd.next_suspect(now_s)) and self._may_embed(now_s, suspect):
             self._check(embedder, frame, suspect, is_decoy)

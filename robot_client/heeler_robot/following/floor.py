@@ -103,7 +103,8 @@ class Floor:
 
     def roll(self, robot: complex, step_s: float) -> None:
         self.map.roll(robot, step_s, self.company.discs)
-        self.company.survey(self.map.obstacles(robot, WALLS_M), robot)
+        if self.company.discs:
+            self.company.survey(self.map.obstacles(robot, WALLS_M), robot)
 
     def forget_person(self) -> None:
         self.person, self.whereabouts, self.traced, self._unchecked = None, None, None, []

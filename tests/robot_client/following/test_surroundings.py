@@ -87,7 +87,7 @@ def test_somebody_who_leaves_the_picture_is_predicted_and_owns_their_echo():
     ((place, velocity),) = company.courses
     assert abs(place - 1.5) < 0.1
     assert abs(velocity - 1j) < 0.15
-    assert (company.hear(ahead(0.3), 1.3), company.hear(ahead(1.4), 1.3)) == (False, True)
+    assert (company.hear(ahead(0.6), 1.3), company.hear(ahead(1.4), 1.3)) == (False, True)
     company.see([], 0j, 3.0)
     assert not len(company.courses)
 

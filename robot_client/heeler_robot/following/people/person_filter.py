@@ -59,13 +59,12 @@ class PersonFilter:
 
     def spread_m(self, at_s: float) -> float:
         """The standard deviation of the place, in the direction in which it is greatest."""
-        (xx, xy), (_, yy) = self._predicted(at_s - self.seen_at_s)[1][:2, :2].tolist()
-        return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))
+        return _greatest_sd(self._predicted(at_s - self.seen_at_s)[1][:2, :2])
 
     @property
     def velocity_sd_m_s(self) -> float:
         """In the direction in which it is greatest."""
-        return math.sqrt(np.linalg.eigvalsh(self._covariance[2:, 2:])[-1])
+        return _greatest_sd(self._covariance[2:, 2:])
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Places and velocities that they may have had when they were last seen."""
@@ -117,3 +116,8 @@ class PersonFilter:
         place, both, speed = (self._noise_m2_s3 * step_s**power / power for power in (3, 2, 1))
         noise = np.array([[place, 0, both, 0], [0, place, 0, both], [both, 0, speed, 0], [0, both, 0, speed]])
         return move @ self._mean, move @ self._covariance @ move.T + noise
+
+
+def _greatest_sd(covariance: Floats) -> float:
+    (xx, xy), (_, yy) = covariance.tolist()
+    return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))

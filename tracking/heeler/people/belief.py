@@ -98,11 +98,9 @@ class IdentityBelief:
         self._normalise()
 
     def weigh(self, person: SeenPerson, evidence: float, at_s: float) -> None:
-        """Their looks give these log odds for the target. Only what is news counts."""
-        known = min(max(person.evidence_left(at_s), min(evidence, 0)), max(evidence, 0))
-        odds = math.exp(evidence - known)
+        """Their looks give these log odds for the target."""
+        odds = math.exp(person.check(evidence, at_s))
         person.chance *= odds / min(1 + person.chance * (odds - 1), 1.0)
-        person.evidence, person.checked_at_s = evidence, at_s
         self._normalise()
 
     def _aged(self, now_s: float) -> list[SeenPerson]:
@@ -162,7 +160,8 @@ def _heir(
     if link >= 1 - parents.sum():
         person = earlier[parents.argmax()].continued(newcomer.box, newcomer.colours, at_s)
     if link < UNMIXED:
-        person.unmixed_since_s, person.evidence = at_s, person.evidence * link
+        person.unmixed_since_s = at_s
+        person.evidence, person.credit = person.evidence * link, person.credit * link
         person.reachable = person.reachable or reachable(person.box)
     person.past = *person.past[1 - PAST_LOOKS :], (at_s, person.box)
     return person

@@ -70,11 +70,8 @@ class Crowd(IdentityBelief):
 
     def note_target(self, target: SeenPerson) -> None:
         """Whoever is apart from them is somebody else."""
-        target.followed, target.beside_at_s, self.last_target = (
-            True,
-            -math.inf,
-            (self.looked_at_s, target.box),
-        )
+        target.followed, target.beside_at_s, target.credit = True, -math.inf, 0.0
+        self.last_target = self.looked_at_s, target.box
         for person in self.present:
             if person.box.overlap(target.box) < APART:
                 person.followed, person.beside_at_s = False, self.looked_at_s

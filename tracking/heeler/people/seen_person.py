@@ -14,6 +14,11 @@ DRIFT_S, COAST_S = 0.2, 1.0
 """The time over which a velocity is averaged, and for which somebody unseen is taken to keep it."""
 EVIDENCE_S = 1.0
 """Two views of a person this close in time say much the same thing."""
+ALL_VIEWS_WORTH = 1.5
+"""Somebody who resembles the target does so in every view. So all of them say at most so many times what
+one does."""
+BREAK_S = 0.5
+"""Somebody who is missed for longer is no longer followed, but found again."""
 
 
 def colours_of(image: Image, body: Box) -> Floats:
@@ -43,6 +48,8 @@ class SeenPerson:
     evidence: float = 0.0
     checked_at_s: float = -math.inf
     """The log odds for the target of the last check of their looks, and its time."""
+    credit: float = 0.0
+    """What all checks have added to their log odds, since they were last taken for the target."""
     merged: bool = False
     merged_at_s: float = -math.inf
     """Somebody else has vanished into this box and not come out, and when they were last known there."""
@@ -61,6 +68,13 @@ class SeenPerson:
         """What the last check still says, which another must not count again."""
         return self.evidence * math.exp((self.checked_at_s - at_s) / EVIDENCE_S)
 
+    def check(self, evidence: float, at_s: float) -> float:
+        """Their looks give these log odds for the target. Returns as much of that as is news."""
+        news = evidence - min(max(self.evidence_left(at_s), min(evidence, 0)), max(evidence, 0))
+        news = min(news, max(ALL_VIEWS_WORTH * evidence - self.credit, 0))
+        self.evidence, self.checked_at_s, self.credit = evidence, at_s, self.credit + news
+        return news
+
     def predicted(self, at_s: float) -> Box:
         shift = (self.velocity or 0j) * COAST_S * (1 - math.exp((self.seen_at_s - at_s) / COAST_S))
         return self.box._replace(x=self.box.x + shift.real, y=self.box.y + shift.imag)
@@ -77,4 +91,7 @@ class SeenPerson:
         gone_s, velocity = at_s - self.seen_at_s, self.velocity or 0j
         moved = complex(box.centre[0] - self.box.centre[0], (box.y - self.box.y) / 2)
         velocity += (moved - velocity * gone_s) / (gone_s + DRIFT_S)
-        return replace(self, box=box, colours=colours, seen_at_s=at_s, velocity=velocity, misses=0)
+        followed = self.followed and (gone_s < BREAK_S or not self.misses)
+        return replace(
+            self, box=box, colours=colours, seen_at_s=at_s, velocity=velocity, misses=0, followed=followed
+        )

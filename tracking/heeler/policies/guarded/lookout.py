@@ -12,7 +12,7 @@ from heeler.networks.reid import ReidEmbedder
 from heeler.people.association import NEARER
 from heeler.people.belief import People
 from heeler.people.crowd import Crowd
-from heeler.people.gallery import MOST_EVIDENCE, EmbeddingGallery
+from heeler.people.gallery import MOST_EVIDENCE, EmbeddingGallery, Looks
 from heeler.people.seen_person import SeenPerson
 from heeler.policies.guarded.crops import ACROSS_PX, CROWD_AREA_PX, NARROW_PX, WIDE_PX, look_near, survey
 from heeler.policies.guarded.hypotheses import Hypotheses
@@ -154,7 +154,7 @@ class Lookout:
             and self._may_embed(now_s)
         ):
             # The detector misses people who are blurred or half hidden.
-            if (evidence := self.gallery.evidence(embedder.embed(frame.image, [hint])[0])) > TUNING.telling:
+            if (evidence := self.gallery.evidence(Looks.of(embedder, frame.image, hint))) > TUNING.telling:
                 crowd.move_target(frame, hint, evidence)
                 return replace(seen, finding=Presence.SUPPORTED)
         elif not self.at_risk and (target := crowd.target(TUNING.certain)):
@@ -190,7 +190,7 @@ class Lookout:
     def _found(self, seen: LookResult, target: SeenPerson) -> LookResult:
         """Where others have been about, a new find has to be surer than somebody who is followed."""
         now_s = self.crowd.looked_at_s
-        one_of_many = not target.followed and now_s - self.crowd.company_at_s < 3 * COMPANY_S
+        one_of_many = not target.followed and self._hypotheses.seen_at_s - self.crowd.company_at_s < 3 * COMPANY_S
         unsure = target.chance < (TUNING.certain if one_of_many else TUNING.identified)
         if unsure or self._is_unproven(target) or target.merged or target.evidence < -TUNING.telling / 2:
             return replace(seen, finding=Presence.PERHAPS, body=target.box)
@@ -222,7 +222,7 @@ class Lookout:
         self, embedder: ReidEmbedder, frame: Frame, person: SeenPerson, is_decoy: Callable[[Box], bool]
     ) -> None:
         self._checked_at_s = frame.captured_at_s
-        (view,) = embedder.embed(frame.image, [person.box])
+        view = Looks.of(embedder, frame.image, person.box)
         evidence = self.gallery.evidence(view)
         if evidence > 0 and not person.followed and is_decoy(person.box):
             evidence = -MOST_EVIDENCE
@@ -244,6 +244,6 @@ class Lookout:
             return
         elif other and now_s - other.checked_at_s > ROUNDS_S and self._may_embed(now_s):
             other.checked_at_s = now_s
-            gallery.add_bystander(embedder.embed(frame.image, [other.box])[0])
+            gallery.add_bystander(Looks.of(embedder, frame.image, other.box))
         elif gallery.has_pictures and self._may_embed(now_s):
             gallery.embed_one(embedder)

@@ -24,7 +24,7 @@ CATCHING_UP, CATCHING_UP_S, SPEED_M_S = 1.3, 2.5, 0.6
 """For so long the base goes at up to so many times their pace. After that, or after a slow walker, it goes at
 this speed, since it brakes only on arrival, and so on floor that nobody has been seen to walk."""
 LONGEST_S = 12.0
-BEYOND_M, OPEN_BEYOND_M = 0.2, 0.6
+BEYOND_M, OPEN_BEYOND_M = 0.2, 1.2
 """The goal is this far past the last sighting, which was of somebody already half hidden. In the open it is
 further, since whoever hid them may stand there."""
 

@@ -48,10 +48,11 @@ OPEN_SPARE_M = 0.05, 0.7
 ONWARD_STEPS = 9
 """Of the path. One doorpost beside this much of it means that another may stand unheard."""
 LEAST_OPENNESS = 0.05
-COMPANY_OPENNESS, COMPANY_WEIGHT = 1.2, 7.0
+COMPANY_OPENNESS, COMPANY_WEIGHT = 1.8, 7.0
 """Somebody who leaves the picture among others is hard to find again, so their view counts for more."""
-BLOCKED_SHARE, BLOCKED_WITHIN_M = 0.3, 1.8
-"""What is left of both while somebody stands between them and the base, within that distance."""
+BLOCKED_SHARE, BLOCKED_WITHIN_M = 0.05, 1.3
+"""What is left of both while somebody stands between them and the base, within that distance. With more,
+the base stands and stares at whoever it should go round."""
 AT_HEEL_M, FACE_OPENNESS, LARGEST_FACE_M = (0.25, 0.38), 0.7, 0.4
 """A face soon leaves the picture, so within that gap beyond the following distance it has this weight."""
 FACE_WEIGHT = 2.0

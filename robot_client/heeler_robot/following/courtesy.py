@@ -24,7 +24,7 @@ NEIGHBOUR_GAIN_PER_S, NEIGHBOUR_M_S = 2.0, 0.3
 """Among people, the speed for each metre between the base and the nearest echo, and the least of that."""
 SEPARATION_RAD, SEPARATION_SHARE, SEPARATION_M_S = 1.2, 0.4, 0.5
 """The base can stop in that share of the gap to anybody within this angle of ahead, down to that speed."""
-STANDING_SIDE_SHARE, LEAVING_S = 3.0, 1.0
+STANDING_SIDE_SHARE, LEAVING_S = 2.0, 1.0
 """The gap beside somebody who stands counts so many times; one who walks on ahead is taken to be where they
 will be after that long."""
 PATIENCE_S = 1.5
@@ -79,7 +79,7 @@ def _by_separation_m_s(people: Floats, motion: Motion) -> float:
     places, velocities = ((people - (motion.at, 0)) * cmath.rect(1, -motion.heading_rad)).T
     aside_m = places.imag * np.where(abs(velocities) < STILL_M_S, STANDING_SIDE_SHARE, 1)
     seen = places.real + LEAVING_S * velocities.real.clip(0) + 1j * aside_m
-    gap_m = abs(seen[abs(np.angle(seen)) < SEPARATION_RAD]).min(initial=math.inf) - motion.limits.radius_m
+    gap_m = abs(seen[abs(np.angle(places)) < SEPARATION_RAD]).min(initial=math.inf) - motion.limits.radius_m
     return max(stopping_m_s(SEPARATION_SHARE * (gap_m - BERTH_M), motion), SEPARATION_M_S)
 
 

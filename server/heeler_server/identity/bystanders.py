@@ -42,9 +42,8 @@ class Bystanders:
         self.in_uniform = False
         """Several have been seen at once who would pass for the target by their clothes."""
 
-    @property
-    def have_been_seen(self) -> bool:
-        return bool(self._present or self._gone)
+    def __len__(self) -> int:
+        return len(self._present) + len(self._gone)
 
     def switch_to(self, vision: Vision) -> None:
         for rejection in [*self._present.values(), *self._gone]:

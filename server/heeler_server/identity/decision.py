@@ -195,7 +195,8 @@ class TargetBelief:
         if best is None or (best in overrules and not best.measurement.is_sure):
             return None
         rivals = [value + TUNING.margin for track, value in standing.items() if _are_two(best, track)]
-        least = TUNING.certain if self._bystanders.have_been_seen else TUNING.margin
+        # The more people are about, the likelier one of them is to resemble the target by chance.
+        least = min(TUNING.margin * max(len(self._bystanders) / 2, 1), TUNING.certain)
         least = 0 if places[best] > TUNING.same_box else least
         least = TUNING.certain if self._bystanders.may_still_be_one(best) else least
         return best if standing[best] > max([least, *rivals]) else None

@@ -8,7 +8,7 @@ import pytest
 from heeler import Box, Frame
 from heeler.people.association import link_chances
 from heeler.people.crowd import Crowd
-from heeler.people.gallery import EmbeddingGallery
+from heeler.people.gallery import EmbeddingGallery, Looks
 
 WHOLE = Box(0, 0, 480, 240)
 RED, BLUE = (40, 40, 200), (200, 80, 40)
@@ -80,6 +80,39 @@ def test_the_same_look_again_at_once_says_nothing_new():
     assert person.chance == pytest.approx(before * np.exp(2), rel=0.05)
 
 
+def newcomer_after_a_loss(evidences):
+    """The target's chance for somebody who appears 3 s after they went, and is checked at every look."""
+    crowd, newcomer = Crowd(), Box(60, 40, 50, 150)
+    look(crowd, 0, (Box(300, 40, 50, 150), RED))
+    for step in range(1, 30):
+        look(crowd, step)
+    for step, evidence in enumerate(evidences, 30):
+        look(crowd, step, (newcomer, RED))
+        crowd.weigh(crowd.at(newcomer), evidence, step / 10)
+    return crowd.at(newcomer).chance
+
+
+def test_a_fair_likeness_does_not_add_up_to_a_find_however_long_it_lasts():
+    assert newcomer_after_a_loss([0.5, 2.0, 1.2] * 33) < 0.96
+    assert newcomer_after_a_loss([4.0, 3.0] * 5) > 0.98
+
+
+def test_somebody_who_was_missed_for_long_is_found_again_and_not_followed_on():
+    for missed, followed in (2, True), (8, False):
+        crowd, box = Crowd(), Box(300, 40, 50, 150)
+        for step in range(missed + 2):
+            look(crowd, step, *[(box, RED)] * (step in (0, missed + 1)))
+        assert crowd.at(box).followed is followed
+
+
+def test_colours_tell_apart_two_whom_the_network_finds_alike():
+    own, middling, red, blue = np.array([1.0, 0]), np.array([0.5, 0.75**0.5]), *np.eye(2)
+    gallery = EmbeddingGallery()
+    gallery.add(Looks(own, red, 150))
+    assert gallery.evidence(Looks(middling, blue, 150)) < 0 < gallery.evidence(Looks(middling, red, 150))
+    assert gallery.evidence(Looks(middling, red, 60)) > gallery.evidence(Looks(middling, red, 150)) + 1
+
+
 def test_a_late_answer_names_whoever_has_been_followed_from_its_box():
     crowd = Crowd()
     near, _ = crossing(crowd, 4)
@@ -105,7 +138,7 @@ def test_the_gallery_learns_what_tells_the_target_from_a_look_alike():
 
     def view(person):
         vector = 2 * clothes + person + 0.7 * rng.normal(size=256)
-        return vector / np.linalg.norm(vector)
+        return Looks(vector / np.linalg.norm(vector), np.ones(1), 150)
 
     gallery = EmbeddingGallery()
     for _ in range(8):

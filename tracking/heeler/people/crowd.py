@@ -10,6 +10,8 @@ from heeler.types.frame import Frame
 APART, SAME_PLACE, SAME_BOX = 0.3, 0.45, 0.75
 """Overlaps: under which two boxes are two people, from which they are in one place, and round one person."""
 BYSTANDER_CHANCE, SUSPECT_CHANCE = 0.05, 0.2
+SETTLED = 4.0
+"""While the last check of somebody's looks still says this much, either way, another can tell nothing."""
 FRESH_S = 0.5
 """An older look no longer says where people are."""
 
@@ -59,7 +61,7 @@ class Crowd(IdentityBelief):
         """The one whose looks can tell most."""
 
         def promise(person: SeenPerson) -> float:
-            return person.chance * (1 - min(abs(person.evidence_left(now_s)) / 4, 0.9))
+            return person.chance * (1 - abs(person.evidence_left(now_s)) / SETTLED)
 
         person = max(self.present, key=promise, default=None)
         return person if person and promise(person) > 1e-4 else None

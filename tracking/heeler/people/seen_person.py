@@ -14,9 +14,9 @@ DRIFT_S, COAST_S = 0.2, 1.0
 """The time over which a velocity is averaged, and for which somebody unseen is taken to keep it."""
 EVIDENCE_S = 1.0
 """Two views of a person this close in time say much the same thing."""
-ALL_VIEWS_WORTH = 1.5
+ALL_VIEWS_WORTH, LEAST_CREDIT = 1.5, -4.0
 """Somebody who resembles the target does so in every view. So all of them say at most so many times what
-one does."""
+one does. Earlier views against them are made up for only that far, since nobody is ever quite ruled out."""
 BREAK_S = 0.5
 """Somebody who is missed for longer is no longer followed, but found again."""
 
@@ -72,7 +72,7 @@ class SeenPerson:
         """Their looks give these log odds for the target. Returns as much of that as is news."""
         news = evidence - min(max(self.evidence_left(at_s), min(evidence, 0)), max(evidence, 0))
         news = min(news, max(ALL_VIEWS_WORTH * evidence - self.credit, 0))
-        self.evidence, self.checked_at_s, self.credit = evidence, at_s, self.credit + news
+        self.evidence, self.checked_at_s, self.credit = evidence, at_s, max(self.credit + news, LEAST_CREDIT)
         return news
 
     def predicted(self, at_s: float) -> Box:

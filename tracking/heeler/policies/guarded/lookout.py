@@ -190,7 +190,9 @@ class Lookout:
     def _found(self, seen: LookResult, target: SeenPerson) -> LookResult:
         """Where others have been about, a new find has to be surer than somebody who is followed."""
         now_s = self.crowd.looked_at_s
-        one_of_many = not target.followed and self._hypotheses.seen_at_s - self.crowd.company_at_s < 3 * COMPANY_S
+        one_of_many = (
+            not target.followed and self._hypotheses.seen_at_s - self.crowd.company_at_s < 3 * COMPANY_S
+        )
         unsure = target.chance < (TUNING.certain if one_of_many else TUNING.identified)
         if unsure or self._is_unproven(target) or target.merged or target.evidence < -TUNING.telling / 2:
             return replace(seen, finding=Presence.PERHAPS, body=target.box)

@@ -30,8 +30,8 @@ STALL_S = 0.5
 """After this long without a frame, nobody knows how the person left."""
 BLIND_LEVELS, DARK_LEVEL = 5.0, 40
 """A picture whose patches spread less than the first, or are all under the second, shows nothing."""
-COMPANY_M = 3.0
-"""People further off are not in the way."""
+COMPANY_M = 4.5
+"""People further off are not in the way, and seldom hide the person."""
 VIEW_PERIOD_S = 0.19
 
 

@@ -44,6 +44,8 @@ class _Claim(NamedTuple):
 
     box: Box | None
     weight: float
+    trusted: bool = False
+    """The robot is following that box, if only by its own check of a find."""
 
     def borne_out(self, track: PersonTrack | None = None, certain: bool = False) -> Verdict:
         """A lock that is in doubt needs a box to clear it."""
@@ -132,7 +134,7 @@ class TargetBelief:
         estimate = offer.estimate
         self._robot_strayed |= estimate.box is None
         if self._robot_strayed or offer.lock in (LockState.UNVERIFIED, LockState.DISPUTED):
-            return _Claim(estimate.box, 0.0)
+            return _Claim(estimate.box, 0.0, offer.lock.may_approach and estimate.state is State.TRACKING)
         return _Claim(estimate.box, 1.0 if estimate.state is State.TRACKING else 0.7)
 
     def _fit(self, claim: _Claim, track: PersonTrack) -> float:
@@ -293,6 +295,10 @@ class TargetBelief:
             (t for t in seen if t.measurement.is_sure), key=lambda t: self._fit(claim, t), default=None
         )
         if under and self._fit(claim, under) > TUNING.on_it:
+            if claim.trusted and evidence.get(under, 0) > 0 and not self.recognition.doubts_face(under):
+                return Verdict(
+                    supported=True
+                )  # Too little to name them by, or to learn from; enough to agree.
             stranger = self._bystanders.holds(under) or evidence.get(under, 0) < -TUNING.certain
             may_hide_them = self._trail.affinity(under.measurement) > TUNING.clean_link and not overdue
             other_face = not self.in_sight and self.recognition.rejects_face(under, self._place(under, claim))

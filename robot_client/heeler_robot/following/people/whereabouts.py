@@ -39,6 +39,8 @@ SURE_CHANCE = 0.75
 """From which a return is taken to be theirs."""
 CROWDED_SHARE, CROWDED_SWERVES_PER_S = 0.08, 0.5
 """Among people it is one of them, and not a wall, that hides the person, who swerves more often."""
+COVERED_SHARE = 0.15
+"""Of a place behind a bystander, in the choice of where to look. With more the base stares at them."""
 TURN_EFFORT, CHANGE_EFFORT = 0.15, 1.5
 """What a look loses for each radian of turn, and for differing from the last choice. With less of the second
 the base wavers between two sides."""
@@ -64,6 +66,7 @@ class Whereabouts:
         """A particle is hidden unless the chance of a clear line to it is more than this."""
         self._weights = np.full(PARTICLES, 1 / PARTICLES)
         self._exposed = np.ones(PARTICLES, bool)
+        self._covered: Floats = np.zeros(PARTICLES, bool)
         self._chosen = 0j
         """From the base to where it last chose to look."""
         self._faced_s: Floats = np.zeros(PARTICLES)
@@ -108,7 +111,7 @@ class Whereabouts:
         ways = (self._places - robot) / (abs(self._places - robot) + 1e-9)
         turns_rad = np.linspace(-math.pi, math.pi, 24, endpoint=False)
         shown = (ways * np.exp(-1j * (heading_rad + turns_rad))[:, None]).real > math.cos(half_view_rad)
-        weights = self._weights * (self._exposed + 0.05)
+        weights = self._weights * (self._exposed * np.where(self._covered, COVERED_SHARE, 1) + 0.05)
         changes_rad = abs(np.angle(np.exp(1j * (heading_rad + turns_rad)) * self._chosen.conjugate()))
         efforts = 1 + TURN_EFFORT * abs(turns_rad) + CHANGE_EFFORT * changes_rad.clip(max=1)
         weights = weights * shown[(shown @ weights / efforts).argmax()]
@@ -143,10 +146,12 @@ class Whereabouts:
         """A frame from this pose showed only those others."""
         offsets = (self._places - complex(pose.x_m, pose.y_m)) * cmath.rect(1, -pose.heading_rad)
         in_view = self._exposed & (abs(np.angle(offsets)) < half_view_rad)
+        self._covered = np.zeros(PARTICLES, bool)
         for other in others:
             behind = (self._places - other) / cmath.rect(1, cmath.phase(other - complex(pose.x_m, pose.y_m)))
             covered = abs(behind.imag) < SHOULDER_M * abs(offsets) / abs(other - complex(pose.x_m, pose.y_m))
             in_view = np.where(covered, behind.real < 2 * SHOULDER_M, in_view)
+            self._covered |= covered & ~in_view
         self._faced_s = np.where(in_view, self._faced_s + step_s, 0.0)
         self._weigh(np.where(in_view, math.exp(-step_s / NOTICED_S), 1.0))
 
@@ -195,7 +200,11 @@ class Whereabouts:
         kept = self._weights.cumsum().searchsorted(marks).clip(0, PARTICLES - 1)
         self._places, self._paces_m_s = self._places[kept], self._paces_m_s[kept]
         self._courses_rad = self._courses_rad[kept] + self._rng.normal(0, 0.1, PARTICLES)
-        self._faced_s, self._exposed = self._faced_s[kept], self._exposed[kept]
+        self._faced_s, self._exposed, self._covered = (
+            self._faced_s[kept],
+            self._exposed[kept],
+            self._covered[kept],
+        )
         self._bends_per_m, self._shyness = self._bends_per_m[kept], self._shyness[kept]
         self._weights = np.full(PARTICLES, 1 / PARTICLES)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from heeler.types.arrays import Floats
 from heeler_robot.following.mapping.ping import Ping
-from heeler_robot.following.people.floor_track import nearest_pairs
+from heeler_robot.following.people.pairing import nearest_pairs
 from heeler_robot.following.people.person_filter import LEGS_M, Measured, PersonFilter
 
 RANGE_SD_SHARE, ACROSS_SD_M = 0.18, 0.1

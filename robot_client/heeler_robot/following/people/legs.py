@@ -7,7 +7,7 @@ import numpy as np
 from heeler.types.arrays import Floats
 from heeler_robot.bases.base import Pose, Scan
 from heeler_robot.following.mapping.local_map import LocalMap
-from heeler_robot.following.people.floor_track import FloorTrack
+from heeler_robot.following.people.pairing import nearest_pairs
 from heeler_robot.following.people.person_filter import LEGS_M
 
 REACH_M = 5.0
@@ -17,6 +17,7 @@ STRIDE_M = 0.35
 """Runs this near each other are one person's two legs."""
 LINK_M, MISSED_S = 0.4, 0.6
 """How far legs may be from where they were expected, and for how long they may be hidden."""
+PLACE_GAIN, VELOCITY_S = 0.7, 0.3
 MOVED_M = 0.3
 """Legs that have come this far are no furniture's."""
 APART_M, TOGETHER_M = 0.6, 0.45
@@ -24,9 +25,12 @@ APART_M, TOGETHER_M = 0.6, 0.45
 
 
 @dataclass(eq=False)
-class Legs(FloorTrack):
-    """One person's, or something of their size."""
+class Legs:
+    """One person's, or something of their size, in an alpha-beta filter. Points are x + iy by odometry."""
 
+    place: complex
+    seen_at_s: float
+    velocity: complex = 0j
     another: bool = False
     """They are known not to be the target's."""
     faced_s: float = 0.0
@@ -38,6 +42,14 @@ class Legs(FloorTrack):
     @property
     def walks(self) -> bool:
         return abs(self.place - self._first_place) > MOVED_M
+
+    def expected(self, at_s: float) -> complex:
+        return self.place + self.velocity * (at_s - self.seen_at_s)
+
+    def see(self, place: complex, at_s: float) -> None:
+        surprise = place - self.expected(at_s)
+        self.velocity += surprise / (at_s - self.seen_at_s + VELOCITY_S)
+        self.place, self.seen_at_s = place - (1 - PLACE_GAIN) * surprise, at_s
 
 
 class LegTracker:
@@ -51,8 +63,11 @@ class LegTracker:
         found = _find(scan, pose)
         self.tracks = [legs for legs in self.tracks if at_s - legs.seen_at_s < MISSED_S]
         expected = np.array([legs.expected(at_s) for legs in self.tracks], complex)
-        seen = Legs.link(self.tracks, found, at_s, LINK_M)
-        for legs, near in zip(seen, (abs(expected[:, None] - found) < TOGETHER_M).sum(axis=0), strict=True):
+        misfits_m, seen = abs(expected[:, None] - found), [Legs(place, at_s) for place in found.tolist()]
+        for column, row in nearest_pairs(misfits_m, LINK_M).items():
+            self.tracks[row].see(seen[column].place, at_s)
+            seen[column] = self.tracks[row]
+        for legs, near in zip(seen, (misfits_m < TOGETHER_M).sum(axis=0), strict=True):
             legs.another &= bool(near == 1)
         self.tracks = list(dict.fromkeys(self.tracks + seen))
         if person is not None:

@@ -67,6 +67,7 @@ class Whereabouts:
         self._weights = np.full(PARTICLES, 1 / PARTICLES)
         self._exposed = np.ones(PARTICLES, bool)
         self._covered: Floats = np.zeros(PARTICLES, bool)
+        """By a bystander, in the last frame."""
         self._chosen = 0j
         """From the base to where it last chose to look."""
         self._faced_s: Floats = np.zeros(PARTICLES)

@@ -13,7 +13,7 @@ from heeler.types.frame import Frame
 
 LONGEST_S = 0.075
 SIDE_PX, MOST_CHANGE = 12, 0.35
-"""Of a thumbnail of the box, and how far it may differ from the last measured one, as a share of its contrast."""
+"""Of a thumbnail of the box, and its difference from the last measured one, as a share of its contrast."""
 PACE_S = 0.05
 """The time over which the box's pace is averaged."""
 

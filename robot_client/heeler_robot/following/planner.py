@@ -32,7 +32,7 @@ SPAN_M, OVERHANG_M = 0.8, 0.2
 no trail; and off the trail everything is taken to be larger by the second."""
 BERTH_M, BERTH_COST = 0.4, 2.5
 """Beyond the base's side, and what a metre costs on top with nothing to spare."""
-BRUSHING_M_S, SPEED_PER_SPARE_M = 0.35, 12.0
+BRUSHING_M_S, SPEED_PER_SPARE_M = 0.25, 12.0
 """The top speed with nothing to spare at the side, and what each metre adds."""
 DOUBTFUL_M_S = 0.45
 """Off the trail, where the sensors have had few looks. At this speed sonar gets several more at a

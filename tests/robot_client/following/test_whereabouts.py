@@ -10,6 +10,8 @@ from heeler_robot.bases.base import ORIGIN, PIONEER_LIMITS, Pose, Reading, Scan,
 from heeler_robot.following.controller import Motion
 from heeler_robot.following.courtesy import Courtesy
 from heeler_robot.following.floor import Floor
+from heeler_robot.following.people.person_filter import PersonFilter
+from heeler_robot.following.people.whereabouts import Whereabouts
 from heeler_robot.following.ranging import Sighting
 
 BEAMS = np.exp(1j * np.radians(np.arange(-135, 135, 0.5)))
@@ -87,3 +89,13 @@ def test_a_laser_base_yields_to_somebody_who_walks_toward_its_path_and_not_away(
     motion = Motion(0j, 0.0, Velocity(1.0, 0.0), PIONEER_LIMITS, 0.1)
     top_m_s = Courtesy(floor).yielding_m_s(np.linspace(0, 3, 21, dtype=complex), motion)
     assert (top_m_s < 1.0) is yields
+
+
+@pytest.mark.parametrize("covered", [False, True])
+def test_the_look_goes_to_a_less_likely_place_if_a_bystander_covers_the_likelier(covered):
+    where, floor = Whereabouts(np.random.default_rng(0), 0.0), Floor(70)
+    where.start_from(PersonFilter(3 + 0j, 0.1, 0.0), 0.0, 1.0)
+    where.start_from(PersonFilter(3j, 0.1, 0.0), 0.0, 0.35)
+    where.advance(floor.map, 0j, 0.0, crowded=True)
+    where.not_in_view(ORIGIN, 0.55, [1 + 0j] * covered, 0.0)
+    assert where.likeliest(0j, 0.0, 0.5) == pytest.approx(3j if covered else 3, abs=0.2)

@@ -12,6 +12,7 @@ from heeler.types.lock import LockState
 from heeler_server.bank.store import BankStore
 from heeler_server.identity.association import associate
 from heeler_server.identity.measurement import Measurement, OfferedImage
+from heeler_server.identity.recognition import Recognition
 from heeler_server.identity.survey import Seen
 from support.answering import Robot
 from support.stage import WALL
@@ -110,3 +111,16 @@ def test_somebody_nearer_who_hides_the_target_does_not_inherit_their_place(sface
     robot.show(street({1: 160, 2: 225}), body_at(160), times=3)
     assert not any(robot.show(hidden_by(2), body_at(160)).target for _ in range(6))
     assert robot.show(street({1: 160, 2: 60}), times=3).target.overlap(body_at(160)) > 0.8
+
+
+@pytest.mark.parametrize(("evidence", "agrees"), [(0.05, True), (-0.05, False)])
+def test_a_find_that_the_robot_follows_is_not_doubted_if_likelier_than_not(
+    sface, street, monkeypatch, evidence, agrees
+):
+    robot = Robot(sface).introduce(street({1: 80}), body_at(80))
+    robot.show(street({}), times=15)
+    monkeypatch.setattr(Recognition, "evidence", lambda *_: evidence)
+    assert not robot.show(street({1: 240}), body_at(240), times=3, lock=LockState.UNVERIFIED).bears_out
+    answer = robot.show(street({1: 240}), body_at(240), times=3, lock=LockState.CHOSEN)
+    assert answer.bears_out is agrees
+    assert not answer.identifies

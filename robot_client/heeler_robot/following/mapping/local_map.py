@@ -24,9 +24,9 @@ from heeler_robot.following.people.trail import Fix, WalkedPath
 CELL_M = 0.1
 CELLS = 120
 RECENTRE_M = 1.0
-SURE_SD_M = 0.15
+SURE_SD_M = 0.13
 """A point of the trail that is less sure than this leads the base that much less."""
-SEEN_SD_M, BRIDGED_SDS = 0.055, 4.0
+SEEN_SD_M, BRIDGED_SDS = 0.055, 2.3
 """One that is less sure than this was bridged out of view. It proves less floor free against an echo, by so
 many times the excess. Fewer brushes more furniture."""
 WALKED_M = 0.35
@@ -48,7 +48,7 @@ SONAR_HIT, SONAR_MISS, LASER_HIT, LASER_MISS = 1.0, 0.2, 0.5, 0.25
 """What a return adds to its cell, and what a beam takes from each cell that it passes."""
 PASSING_M, PASSING_SHARE = 0.25, 0.3
 """A return from this near the trail is somebody passing, until it has lasted. It counts for this share."""
-NEAR_M, NEAR_S, NEAR_ODDS = 0.45, 0.35, 2.0
+NEAR_M, NEAR_S, NEAR_ODDS = 0.45, 0.55, 2.0
 """An echo from within so far, plus so long at the base's top speed, is believed at once. It outlasts five
 pings that miss it. Nearer brushes more furniture; further closes more doorways."""
 FORGETTING_S, FORGETTING_IN_COMPANY_S = 10.0, 0.3

@@ -21,7 +21,7 @@ RANGE_SD_M = 0.025
 """Of a ping, with the error in the pose that it was taken from."""
 MATCH_ODDS, MISS_ODDS, HEARD_WITHIN_M = 8.0, 0.5, 1.2
 """What an earlier ping says for a point that it heard, and against one that it passed from this near."""
-LEAST_ODDS, WIDEST_M = 12.0, 0.05
+LEAST_ODDS, WIDEST_M = 12.0, 0.09
 """A point is pinned down once it has these odds, and spreads less than this along the arc."""
 
 

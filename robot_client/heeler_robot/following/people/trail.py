@@ -11,7 +11,7 @@ from heeler_robot.following.people.person_filter import FASTEST_WALK_M_S, LONGES
 
 KEPT_S, KEPT_POINTS = 25.0, 65
 """By the time that a longer trail crosses itself, odometry has drifted."""
-ACCELERATION_M2_S3 = 0.5
+ACCELERATION_M2_S3 = 0.35
 """The density of the noise in the acceleration of somebody who walks at 1 m/s; a slower one's is less.
 More keeps tighter bends, and trusts a bridge less."""
 TICK_S = 0.1

@@ -10,7 +10,6 @@ from heeler.filtering import motion
 from heeler.filtering.smoothing import Allowance, Periodic, rate
 from heeler.networks.nanotrack import NanoTrack
 from heeler.policies.guarded.confidence import LEAVING, ConfidenceModel
-from heeler.policies.guarded.glide import Glide
 from heeler.policies.guarded.scale import ScaleFilter
 from heeler.policies.guarded.tuning import TUNING
 from heeler.policies.particle_tracker import ParticleTracker
@@ -57,19 +56,12 @@ class ShortTermTracker(ParticleTracker):
             cue.start(frame.image, box)
         self._scale = ScaleFilter(frame.image, box)
         self._confidence = ConfidenceModel(frame.captured_at_s)
-        self._glide = Glide(box, frame.captured_at_s)
         self._started_at_s = frame.captured_at_s
         self._asking = Periodic(TUNING.ask_period_s, frame.captured_at_s)
         self._learning = Periodic(LEARNING_PERIOD_S, frame.captured_at_s)
         self._sizing = Periodic(SCALE_PERIOD_S, frame.captured_at_s - SCALE_PERIOD_S / 2)
 
     def advance(self, frame: Frame, warp: Warp | None) -> Estimate:
-        if warp is None and not self.resumed and (estimate := self._glide.estimate(frame)):
-            return estimate
-        self._glide.note(frame, estimate := self._measure(frame, warp))
-        return estimate
-
-    def _measure(self, frame: Frame, warp: Warp | None) -> Estimate:
         elapsed_s = self._predict(frame, warp)
         expected = self.filter.mean()
         around = motion.box_of(expected)

@@ -296,9 +296,7 @@ class TargetBelief:
         )
         if under and self._fit(claim, under) > TUNING.on_it:
             if claim.trusted and evidence.get(under, 0) > 0 and not self.recognition.doubts_face(under):
-                return Verdict(
-                    supported=True
-                )  # Too little to name them by, or to learn from; enough to agree.
+                return Verdict(supported=True)  # enough to agree, and too little to name or learn them by
             stranger = self._bystanders.holds(under) or evidence.get(under, 0) < -TUNING.certain
             may_hide_them = self._trail.affinity(under.measurement) > TUNING.clean_link and not overdue
             other_face = not self.in_sight and self.recognition.rejects_face(under, self._place(under, claim))

@@ -18,7 +18,7 @@ ALL_VIEWS_WORTH, LEAST_CREDIT = 1.5, -4.0
 """Somebody who resembles the target does so in every view. So all of them say at most so many times what
 one does. Earlier views against them are made up for only that far, since nobody is ever quite ruled out."""
 BREAK_S = 0.5
-"""Somebody who is missed in plain view, and not found for longer than this, is no longer followed, but found again."""
+"""Somebody who is missed in plain view, and is gone for longer than this, counts as a new find."""
 
 
 def colours_of(image: Image, body: Box) -> Floats:
